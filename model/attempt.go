@@ -97,7 +97,7 @@ func (a *Attempt) Outstanding() bool {
 		return false
 	}
 	// Try numbers the tries at submitting. The latest may have reached the executor unless it was deferred.
-	return a.Deferred == nil || a.Deferred.Try < a.Submitting.Try
+	return a.Deferred == nil || a.Deferred.SubmitTry < a.Submitting.SubmitTry
 }
 
 // Outcome is how the attempt ended, or nil. The job's own record (Finished) is used unless a signal interrupted the job, or

@@ -13,14 +13,14 @@ import (
 
 // ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each probe, and a
 // user's client may report results at several loads. variant holds the load values that such a client reported.
-func ConfigKey(point string, probe float64, variant Params) string {
-	if probe != 0 {
-		point += "-" + strconv.FormatFloat(probe, 'f', -1, 64)
+func ConfigKey(pointKey string, probedLoad float64, reportedLoad Params) string {
+	if probedLoad != 0 {
+		pointKey += "-" + strconv.FormatFloat(probedLoad, 'f', -1, 64)
 	}
-	if len(variant) > 0 {
-		point += "-" + Hash(variant)
+	if len(reportedLoad) > 0 {
+		pointKey += "-" + Hash(reportedLoad)
 	}
-	return point
+	return pointKey
 }
 
 // Results returns every config of the run: the planned configs, measured or not, and the measured configs that an edit of the
@@ -73,7 +73,7 @@ func (s *State) withEmptySearches(job *JobWithAttempts, configs []Config) []Conf
 
 func (job *JobWithAttempts) evalResult() *EvalResult {
 	result := &EvalResult{MinScore: job.Eval.MinScore}
-	if scored := job.Last().Scored; scored != nil {
+	if scored := job.LastAttempt().Scored; scored != nil {
 		result.Score = scored.Score
 	}
 	result.Failed = !result.Score.Known && job.State().Final()
@@ -85,8 +85,8 @@ func (job *JobWithAttempts) evalResult() *EvalResult {
 func (s *State) Configs(job *JobWithAttempts, fingerprintOf func(*LoadPoint) string) []Config {
 	byPoint := make(map[string][][]*Event, len(job.points))
 	for _, trials := range job.measured {
-		point := trials[0].Measurement.PointKey
-		byPoint[point] = append(byPoint[point], trials)
+		pointKey := trials[0].Measurement.PointKey
+		byPoint[pointKey] = append(byPoint[pointKey], trials)
 	}
 	configs := make([]Config, 0, len(job.LoadPoints))
 	for i := range job.LoadPoints {
@@ -216,12 +216,12 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			continue
 		}
 		if trial.StoppedEarly {
-			trial.Invalid = trial.Miss.WhyCut(c.SLO) // word the reason anew, since an edit may have changed the limit
+			trial.Invalid = trial.Miss.WhyStoppedEarly(c.SLO) // word the reason anew, since an edit may have changed the limit
 		}
 		if e.Measurement.Pooled != nil {
 			c.Pooled = *e.Measurement.Pooled
 		}
-		c.PooledWhole = e.Measurement.PooledWhole
+		c.PooledWholeTrials = e.Measurement.PooledWholeTrials
 		c.Breakdown = e.Measurement.Breakdown
 		c.Approximate = e.Measurement.Approximate
 	}
@@ -247,9 +247,9 @@ func (j *Job) Command() string {
 	return strings.Join(lines, "\n")
 }
 
-// Live returns what the job is doing now, or nil if it is not running.
-func (job *JobWithAttempts) Live() *Progress {
-	if a := job.Last(); a.Progress != nil && a.Finished == nil && !a.Over() {
+// LiveProgress returns what the job is doing now, or nil if it is not running.
+func (job *JobWithAttempts) LiveProgress() *Progress {
+	if a := job.LastAttempt(); a.Progress != nil && a.Finished == nil && !a.Over() {
 		return a.Progress.Progress
 	}
 	return nil

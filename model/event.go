@@ -50,19 +50,19 @@ type Event struct {
 	Attempt int       `json:"attempt,omitempty"`
 
 	// Submission identifies the user's command behind an attempt, whose environment the attempt gets.
-	Submission string      `json:"ask,omitempty"`
-	Why        string      `json:"why,omitempty"`
-	Reason     RetryReason `json:"reason,omitempty"`
-	Request    string      `json:"request,omitempty"` // set on a viewer's events: the file that held them
-	Trials     int         `json:"trials,omitempty"`
-	Configs    []string    `json:"configs,omitempty"` // config keys; in a request for trials, empty means all of the job's configs
+	Submission  string      `json:"ask,omitempty"`
+	Why         string      `json:"why,omitempty"`
+	Reason      RetryReason `json:"reason,omitempty"`
+	RequestFile string      `json:"request,omitempty"` // set on a viewer's events: the file that held them
+	Trials      int         `json:"trials,omitempty"`
+	Configs     []string    `json:"configs,omitempty"` // config keys; in a request for trials, empty means all of the job's configs
 
-	Try              int    `json:"try,omitempty"`          // counts the tries at submitting one attempt
+	SubmitTry        int    `json:"try,omitempty"`          // counts the tries at submitting one attempt
 	ID               string `json:"id,omitempty"`           // the executor's id for the attempt
 	JournalSize      int64  `json:"journal_size,omitempty"` // bytes in the attempt's journal when the attempt ended
 	UserRequestsSeen int    `json:"requests,omitempty"`     // how many requests from viewers the writer had seen
 	Revision         int    `json:"revision,omitempty"`     // the plan's revision that the writer had seen; each edit of the sweep makes a new revision
-	External         bool   `json:"external,omitempty"`     // the failure was not caused by the job's settings
+	ExternalCause    bool   `json:"external,omitempty"`     // the failure was not caused by the job's settings
 
 	QueueStatus *QueueStatus      `json:"wait,omitempty"`
 	Node        *Node             `json:"node,omitempty"`
@@ -76,10 +76,10 @@ type Event struct {
 
 // A QueueStatus is the executor's report on a job that has not ended, such as why the job is still queued.
 type QueueStatus struct {
-	Reason string    `json:"reason,omitempty"`
-	Start  time.Time `json:"start,omitzero"` // when the executor expects to start the job
-	Nodes  string    `json:"nodes,omitempty"`
-	Never  bool      `json:"never,omitempty"` // the job can never start with the resources that it requests
+	Reason      string    `json:"reason,omitempty"`
+	Start       time.Time `json:"start,omitzero"` // when the executor expects to start the job
+	Nodes       string    `json:"nodes,omitempty"`
+	NeverStarts bool      `json:"never,omitempty"` // the job can never start with the resources that it requests
 }
 
 // Suspended is the Reason of a job that has started, and that the scheduler has stopped for a while.
@@ -119,29 +119,29 @@ const (
 // Progress is how far the current phase has come.
 type Progress struct {
 	Phase           Phase     `json:"phase"`
-	Config          string    `json:"config,omitempty"` // key
+	ConfigKey       string    `json:"config,omitempty"` // key
 	PointKey        string    `json:"point,omitempty"`  // key
 	ProbedLoad      float64   `json:"probe,omitempty"`  // the load that a search is trying
-	Trial           int       `json:"trial,omitempty"`  // the trial's number among those that count for its config, from 1
-	Done            float64   `json:"done,omitempty"`   // 0 to 1
+	TrialNumber     int       `json:"trial,omitempty"`  // the trial's number among those that count for its config, from 1
+	FractionDone    float64   `json:"done,omitempty"`   // 0 to 1
 	Sparkline       Sparkline `json:"shape,omitzero"`   // latencies of the requests that have ended so far
 	LastServerReply string    `json:"answer,omitempty"` // what a starting server last said to a request
-	Step            string    `json:"step,omitempty"`   // the current step of a GitHub Actions job
+	ActionsStep     string    `json:"step,omitempty"`   // the current step of a GitHub Actions job
 }
 
 // A Measurement is the result of a finished trial, with its config's pooled figures so far.
 type Measurement struct {
-	PointKey     string     `json:"point"`
-	ProbedLoad   float64    `json:"probe,omitempty"`
-	ReportedLoad Params     `json:"variant,omitempty"`       // load values, such as concurrency, read from the result file of a user's client
-	Workload     string     `json:"workload,omitempty"`      // the workload's label, if the client reports one
-	WorkloadSpec *Workload  `json:"workload_spec,omitempty"` // the same workload as structured data
-	GPUs         int        `json:"gpus,omitempty"`          // the GPU count, if the result file of an InferenceX job states one
-	Trial        Trial      `json:"trial"`
-	Pooled       *Metrics   `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
-	PooledWhole  *Metrics   `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
-	Breakdown    *Breakdown `json:"breakdown,omitempty"`    // Pooled by class, turn and context length
-	Approximate  bool       `json:"approximate,omitempty"`  // the percentiles in Pooled are means of the trials' percentiles
+	PointKey          string     `json:"point"`
+	ProbedLoad        float64    `json:"probe,omitempty"`
+	ReportedLoad      Params     `json:"variant,omitempty"`       // load values, such as concurrency, read from the result file of a user's client
+	Workload          string     `json:"workload,omitempty"`      // the workload's label, if the client reports one
+	WorkloadSpec      *Workload  `json:"workload_spec,omitempty"` // the same workload as structured data
+	GPUs              int        `json:"gpus,omitempty"`          // the GPU count, if the result file of an InferenceX job states one
+	Trial             Trial      `json:"trial"`
+	Pooled            *Metrics   `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
+	PooledWholeTrials *Metrics   `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
+	Breakdown         *Breakdown `json:"breakdown,omitempty"`    // Pooled by class, turn and context length
+	Approximate       bool       `json:"approximate,omitempty"`  // the percentiles in Pooled are means of the trials' percentiles
 }
 
 // An Outcome is how an attempt ended.

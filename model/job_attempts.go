@@ -100,8 +100,8 @@ func (job *JobWithAttempts) fingerprint(trials []*Event) string {
 	return newest.Measurement.Trial.Fingerprint
 }
 
-// Last returns the newest attempt.
-func (job *JobWithAttempts) Last() *Attempt { return job.Attempts[len(job.Attempts)-1] }
+// LastAttempt returns the newest attempt.
+func (job *JobWithAttempts) LastAttempt() *Attempt { return job.Attempts[len(job.Attempts)-1] }
 
 // EffectiveAttempt returns the attempt that gives the job its state: the newest, ignoring ended attempts that sweeptui added only to
 // double-check the results (see IsCheck).
@@ -196,7 +196,7 @@ func (job *JobWithAttempts) Interrupted(point string) bool {
 	interruptedIn := 0
 	for _, a := range job.Attempts {
 		if a.Progress != nil {
-			if p := a.Progress.Progress; p.PointKey == point && p.Phase == PhaseTrial && p.Done < 1 { // Done runs from 0 to 1
+			if p := a.Progress.Progress; p.PointKey == point && p.Phase == PhaseTrial && p.FractionDone < 1 { // Done runs from 0 to 1
 				interruptedIn = a.Number
 			}
 		}
@@ -209,8 +209,8 @@ func (job *JobWithAttempts) Interrupted(point string) bool {
 	return interruptedIn > 0
 }
 
-// Pending returns the first attempt that is not over, or nil. Any later attempt waits for it.
-func (job *JobWithAttempts) Pending() *Attempt {
+// UnfinishedAttempt returns the first attempt that is not over, or nil. Any later attempt waits for it.
+func (job *JobWithAttempts) UnfinishedAttempt() *Attempt {
 	if job.Pruned() {
 		return nil
 	}

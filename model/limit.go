@@ -73,8 +73,8 @@ func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
 // Upper reports whether the limit is a ceiling.
 func (l Limit) Upper() bool { return l.Op[0] == '<' }
 
-// Edge is the threshold that decides whether the limit is met: the bound, loosened by the tolerance.
-func (l Limit) Edge() float64 {
+// BoundWithTolerance is the threshold that decides whether the limit is met: the bound, loosened by the tolerance.
+func (l Limit) BoundWithTolerance() float64 {
 	if l.Upper() {
 		return l.Bound + l.Tolerance
 	}
@@ -83,18 +83,20 @@ func (l Limit) Edge() float64 {
 
 // Headroom is the distance from v to Edge, as a fraction of Edge. It is negative if v misses the limit.
 func (l Limit) Headroom(v float64) float64 {
-	room := v - l.Edge()
+	room := v - l.BoundWithTolerance()
 	if l.Upper() {
 		room = -room
 	}
-	if l.Edge() <= 0 {
+	if l.BoundWithTolerance() <= 0 {
 		return room
 	}
-	return room / l.Edge()
+	return room / l.BoundWithTolerance()
 }
 
 // Met reports whether v is within the limit. Edge itself passes only the two-character operators, <= and >=.
-func (l Limit) Met(v float64) bool { return l.Headroom(v) > 0 || v == l.Edge() && len(l.Op) == 2 }
+func (l Limit) Met(v float64) bool {
+	return l.Headroom(v) > 0 || v == l.BoundWithTolerance() && len(l.Op) == 2
+}
 
 func (l Limit) String() string {
 	unit := ""

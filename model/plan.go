@@ -53,9 +53,9 @@ type Plan struct {
 	Jobs []Job `json:"jobs"`
 }
 
-// Scheduled reports whether a scheduler places the jobs on nodes, and gives them ids that users know.
+// HasScheduler reports whether a scheduler places the jobs on nodes, and gives them ids that users know.
 // Otherwise they are processes of one host.
-func (p *Plan) Scheduled() bool { return p.Executor != ExecutorLocal }
+func (p *Plan) HasScheduler() bool { return p.Executor != ExecutorLocal }
 
 // IsActionsRun reports whether the plan is a read-only copy of a GitHub Actions run. Its jobs have steps, and no planned trials.
 func (p *Plan) IsActionsRun() bool { return p.Executor == ExecutorActions }

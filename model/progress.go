@@ -37,7 +37,7 @@ func (job *JobWithAttempts) Trials() (done, planned int) {
 
 // remeasuresLeft counts the trials still to run in an attempt that measures configs again on a new server start.
 func (job *JobWithAttempts) remeasuresLeft() (left int) {
-	attempt := job.Last()
+	attempt := job.LastAttempt()
 	if attempt.State().Final() {
 		return 0
 	}
@@ -76,12 +76,12 @@ func (s *State) Progress(now time.Time) RunProgress {
 			continue
 		}
 		left := float64(planned - done)
-		if live := job.Live(); live != nil && live.Phase == PhaseTrial {
-			left = max(left-live.Done, 0) // Done is the finished share of the running trial
+		if live := job.LiveProgress(); live != nil && live.Phase == PhaseTrial {
+			left = max(left-live.FractionDone, 0) // Done is the finished share of the running trial
 		}
 		seconds := left * trialSeconds
 		if state != Running {
-			seconds += max(startSeconds-job.Last().Seconds(now), 0)
+			seconds += max(startSeconds-job.LastAttempt().Seconds(now), 0)
 		}
 		gpus := float64(max(job.Resources.GPUs*job.Resources.Nodes, 1))
 		gpuSecondsLeft += seconds * gpus
@@ -90,7 +90,7 @@ func (s *State) Progress(now time.Time) RunProgress {
 			gpusInUse += gpus
 		}
 	}
-	if trialSeconds > 0 && gpusInUse > 0 && !s.Choosing() { // Choosing: tuning may still add rows
+	if trialSeconds > 0 && gpusInUse > 0 && !s.TuningMayChooseMore() { // Choosing: tuning may still add rows
 		progress.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
 	}
 	return progress

@@ -61,7 +61,7 @@ func (c *Config) LastingID() ConfigID {
 // provenance describes a config's newest trial or, if it has no trial, the last attempt of its job, t.
 func (job *JobWithAttempts) provenance(c *Config) Provenance {
 	p := Provenance{Commit: job.plan.Commit}
-	attempt := job.Last()
+	attempt := job.LastAttempt()
 	// These are the attempt's events, each nil until it happens.
 	if e := cmp.Or(attempt.Finished, attempt.ResourcesFreed, attempt.Started, attempt.Submitted); e != nil {
 		p.Date = e.Time.UTC()

@@ -46,12 +46,12 @@ type Config struct {
 	PrefillOnly  bool // one output token, so there is no TPOT and limits on it are skipped
 	GPUs         int  // 0 if unknown
 
-	Trials      []Trial    // valid and invalid, by number
-	Superseded  []Trial    // kept but never pooled: they have another fingerprint, or stopped early for a limit since loosened
-	Pooled      Metrics    // over the valid trials
-	PooledWhole *Metrics   // the same over whole trials, if Pooled is over steady windows
-	Breakdown   *Breakdown // Pooled by class, turn and context length; nil unless it has classes or conversations
-	Approximate bool       // the percentiles in Pooled are means of the trials' percentiles
+	Trials            []Trial    // valid and invalid, by number
+	Superseded        []Trial    // kept but never pooled: they have another fingerprint, or stopped early for a limit since loosened
+	Pooled            Metrics    // over the valid trials
+	PooledWholeTrials *Metrics   // the same over whole trials, if Pooled is over steady windows
+	Breakdown         *Breakdown // Pooled by class, turn and context length; nil unless it has classes or conversations
+	Approximate       bool       // the percentiles in Pooled are means of the trials' percentiles
 
 	SLO           []Limit
 	Search        *Search // set on each probe; the probes of one search share the pointer

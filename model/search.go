@@ -18,24 +18,24 @@ func (j *Job) Searches() bool {
 	return slices.ContainsFunc(j.LoadPoints, func(p LoadPoint) bool { return p.Search != nil })
 }
 
-// Steps is the number of loads on the grid: Low, Low+Step, ... and High itself. The 1e-9 absorbs floating-point error.
-func (s Search) Steps() int { return int(math.Ceil((s.High-s.Low)/s.Step-1e-9)) + 1 }
+// GridSize is the number of loads on the grid: Low, Low+Step, ... and High itself. The 1e-9 absorbs floating-point error.
+func (s Search) GridSize() int { return int(math.Ceil((s.High-s.Low)/s.Step-1e-9)) + 1 }
 
-// Value returns the load at a step of the grid, counted from 0. It rounds to nine decimals, so that 0.1+0.2 gives 0.3.
-func (s Search) Value(step int) float64 {
-	return min(math.Round((s.Low+float64(step)*s.Step)*1e9)/1e9, s.High)
+// LoadAt returns the load at a step of the grid, counted from 0. It rounds to nine decimals, so that 0.1+0.2 gives 0.3.
+func (s Search) LoadAt(gridIndex int) float64 {
+	return min(math.Round((s.Low+float64(gridIndex)*s.Step)*1e9)/1e9, s.High)
 }
 
-// StepOf returns the step of the grid that is nearest to a load.
-func (s Search) StepOf(value float64) int {
-	if value >= s.High {
-		return s.Steps() - 1
+// GridIndexOf returns the step of the grid that is nearest to a load.
+func (s Search) GridIndexOf(load float64) int {
+	if load >= s.High {
+		return s.GridSize() - 1
 	}
-	return max(int(math.Round((value-s.Low)/s.Step)), 0)
+	return max(int(math.Round((load-s.Low)/s.Step)), 0)
 }
 
-// Probed returns the load at which a config of this search ran.
-func (s Search) Probed(c *Config) float64 {
+// LoadOf returns the load at which a config of this search ran.
+func (s Search) LoadOf(c *Config) float64 {
 	if s.Axis == "rate" {
 		return c.Rate
 	}

@@ -49,8 +49,8 @@ func (s *State) Fold(u Update) {
 	}
 	var unreadable []string
 	for _, e := range u.Events {
-		if e.Request != "" {
-			s.requests[e.Request] = true
+		if e.RequestFile != "" {
+			s.requests[e.RequestFile] = true
 		}
 		switch e.Kind {
 		case Unreadable:
@@ -156,7 +156,7 @@ func (s *State) Over() bool {
 
 // Idle reports whether every attempt of every job is over.
 func (s *State) Idle() bool {
-	return !slices.ContainsFunc(s.Jobs, func(job *JobWithAttempts) bool { return job.Pending() != nil })
+	return !slices.ContainsFunc(s.Jobs, func(job *JobWithAttempts) bool { return job.UnfinishedAttempt() != nil })
 }
 
 // EndProblem says what went wrong in ending the run, apart from its jobs.
@@ -225,7 +225,7 @@ func (s *State) Failures() []Failure {
 		if job.State() != Failed {
 			continue
 		}
-		cause := job.Last().Outcome().Cause
+		cause := job.LastAttempt().Outcome().Cause
 		if _, ok := index[cause]; !ok {
 			index[cause] = len(failures)
 			failures = append(failures, Failure{Cause: cause})
@@ -252,7 +252,7 @@ func keepFirst(slot **Event, e *Event) {
 
 // compareEvents orders events by their try at submitting, and then by time. A hash breaks ties, the same way for every reader.
 func compareEvents(a, b *Event) int {
-	if order := cmp.Or(a.Try-b.Try, a.Time.Compare(b.Time)); order != 0 {
+	if order := cmp.Or(a.SubmitTry-b.SubmitTry, a.Time.Compare(b.Time)); order != 0 {
 		return order
 	}
 	if reflect.DeepEqual(a, b) { // the same event read twice, which is common; this is much faster than hashing

@@ -41,7 +41,7 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 		"new", // a kind that this version does not know
 	}).Draw(t, "kind")
 	e.Attempt = small("attempt")
-	e.Try = small("try")
+	e.SubmitTry = small("try")
 	e.Trials = small("trials")
 	e.Revision = small("revision")
 	e.Time = epoch.Add(time.Duration(small("time")) * time.Second)
@@ -53,7 +53,7 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 		e.QueueStatus = &model.QueueStatus{Reason: e.Why}
 		e.Node = &model.Node{}
 		e.Fingerprint = &model.Fingerprint{}
-		e.Progress = &model.Progress{Trial: e.Try}
+		e.Progress = &model.Progress{TrialNumber: e.SubmitTry}
 	}
 	return e
 })

@@ -37,8 +37,10 @@ func (m *ClearMiss) Sentence(limits []Limit) string {
 	return "it clearly missed a limit on " + m.Metric.String()
 }
 
-// WhyCut is the reason, kept in Trial.Invalid, for discarding a trial that was stopped early because of m.
-func (m *ClearMiss) WhyCut(limits []Limit) string { return "cut short, as " + m.Sentence(limits) }
+// WhyStoppedEarly is the reason, kept in Trial.Invalid, for discarding a trial that was stopped early because of m.
+func (m *ClearMiss) WhyStoppedEarly(limits []Limit) string {
+	return "cut short, as " + m.Sentence(limits)
+}
 
 // ClearMiss returns the miss that makes more trials of the config pointless. It is nil if any valid trial shows no miss.
 func (c *Config) ClearMiss() *ClearMiss {

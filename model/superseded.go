@@ -39,8 +39,8 @@ func WithoutSupersededPooledFigures(events []*Event) []*Event {
 func withoutPooledFigures(e Event) *Event {
 	m := *e.Measurement
 	m.Pooled = nil
-	m.PooledWhole = nil // pooled over whole trials, not their steady windows
-	m.Breakdown = nil   // pooled by class, turn and context length
+	m.PooledWholeTrials = nil // pooled over whole trials, not their steady windows
+	m.Breakdown = nil         // pooled by class, turn and context length
 	e.Measurement = &m
 	return &e
 }

@@ -81,7 +81,7 @@ func (job *JobWithAttempts) Tried() bool {
 func (job *JobWithAttempts) FailedByItself() bool {
 	a := job.EffectiveAttempt() // the attempt that gives the job its state
 	// External marks a cause such as a full disk or a kill.
-	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.ResourcesFreed.External
+	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.ResourcesFreed.ExternalCause
 }
 
 // Coverage counts the rows of the newest plan.
@@ -138,8 +138,8 @@ func (s *State) TuningStatus() TuningStatus {
 	return *e.Tuning
 }
 
-// Choosing reports whether a pruned row may still be chosen.
-func (s *State) Choosing() bool {
+// TuningMayChooseMore reports whether a pruned row may still be chosen.
+func (s *State) TuningMayChooseMore() bool {
 	_, open := s.TuningSubmission()
 	return open && s.TuningStatus().Stop == ""
 }

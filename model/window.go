@@ -48,10 +48,10 @@ func (c *Config) UseWhole() {
 		c.Trials[i].UseWhole()
 		c.Trials[i].Metrics.Derive(c.GPUs) // recomputes what follows from other figures, such as throughput per GPU
 	}
-	if c.PooledWhole != nil {
-		c.Pooled = *c.PooledWhole
+	if c.PooledWholeTrials != nil {
+		c.Pooled = *c.PooledWholeTrials
 		c.Pooled.Derive(c.GPUs)
-		c.PooledWhole = nil
+		c.PooledWholeTrials = nil
 	}
 	c.Breakdown = c.Breakdown.OfWholeTrials()
 	c.SetPrice(c.Price) // recomputes the cost metrics

@@ -98,7 +98,7 @@ func (e *Edit) add(job *model.JobWithAttempts, r editRules) {
 		e.requests = append(e.requests, job.RetryEvent("", model.RetryEdited))
 	case r.restarts(job):
 		e.Anew = append(e.Anew, job.Name)
-		e.requests = append(e.requests, cancelEvent(job, job.Last()), job.RetryEvent("", model.RetryEdited))
+		e.requests = append(e.requests, cancelEvent(job, job.LastAttempt()), job.RetryEvent("", model.RetryEdited))
 	case !job.State().Final() && plannedTrials(job) > before.plannedTrials:
 		e.Extended = append(e.Extended, job.Name)
 	default:
@@ -174,14 +174,14 @@ func (r editRules) resumes(job *model.JobWithAttempts) bool {
 // restarts reports whether the job's submitted attempt cannot carry out the edit, and so must be cancelled and retried.
 func (r editRules) restarts(job *model.JobWithAttempts) bool {
 	before := r.before[job.ID]
-	attempt := job.Last()
+	attempt := job.LastAttempt()
 	// Outstanding means that the executor may have the attempt. Cancel, Finished and Started are events, nil until they happen.
 	if !attempt.Outstanding() || attempt.Cancel != nil || attempt.Finished != nil {
 		return false
 	}
 	if attempt.Started == nil {
 		// The attempt is queued with scheduler options or resources that the edit has changed, and might never start.
-		return r.state.Plan.Scheduled() && (r.resubmit || job.Resources != before.Resources)
+		return r.state.Plan.HasScheduler() && (r.resubmit || job.Resources != before.Resources)
 	}
 	// An older binary would measure a new load without the settings that it does not know.
 	return attempt.Started.Time.Before(r.upgradedAt) && hasNewPoints(before.Job, job.Job)

@@ -42,13 +42,13 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 	for _, job := range chosenJobs(state, c.ids) {
 		// A pruned row has nothing to stop. It is cancelled only if it is named by id while tuning may still choose it
 		// (state.Choosing), to keep tuning from doing so.
-		if job.Pruned() && (len(c.ids) == 0 || !state.Choosing()) {
+		if job.Pruned() && (len(c.ids) == 0 || !state.TuningMayChooseMore()) {
 			continue
 		}
 		for _, attempt := range job.Attempts {
 			// After the first pass, cancel only attempts that the supervisor added before it read the cancel, not a user's later retry.
 			// attempt.Retry is the event that added the attempt, and its Request is the file in which a user asked for it.
-			bySupervisor := attempt.Retry != nil && attempt.Retry.Request == ""
+			bySupervisor := attempt.Retry != nil && attempt.Retry.RequestFile == ""
 			if attempt.Over() || c.targets[attempt] || c.begun && !bySupervisor {
 				continue
 			}
@@ -71,7 +71,7 @@ func (c *cancellation) done(state *model.State) bool {
 			return false
 		}
 	}
-	return state.Over() || !state.Idle() || state.Choosing() && len(c.ids) > 0
+	return state.Over() || !state.Idle() || state.TuningMayChooseMore() && len(c.ids) > 0
 }
 
 func cancelEvent(job *model.JobWithAttempts, attempt *model.Attempt) *model.Event {

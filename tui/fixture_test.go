@@ -155,7 +155,7 @@ func clusterRun(t *testing.T) *fixture {
 	f.startJob(running)
 	key := f.plan.Jobs[running].LoadPoints[0].Key
 	midTrial := &model.Progress{
-		Phase: model.PhaseTrial, Config: key, PointKey: key, Trial: 1, Done: 0.41,
+		Phase: model.PhaseTrial, ConfigKey: key, PointKey: key, TrialNumber: 1, FractionDone: 0.41,
 		Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
 	}
 	f.addEvents(running, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: midTrial})
@@ -164,7 +164,7 @@ func clusterRun(t *testing.T) *fixture {
 	f.addEvents(waiting, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, QueueStatus: &model.QueueStatus{
 		Reason: "Resources", Start: time.Date(2031, 5, 6, 7, 8, 0, 0, time.Local), Nodes: "n[1-2]",
 	}})
-	f.addEvents(never, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, QueueStatus: &model.QueueStatus{Reason: "PartitionTimeLimit", Never: true}})
+	f.addEvents(never, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, QueueStatus: &model.QueueStatus{Reason: "PartitionTimeLimit", NeverStarts: true}})
 	for _, job := range []int{oom1, oom2} {
 		f.startJob(job)
 		f.endJob(job, model.Outcome{

@@ -11,15 +11,15 @@ func TestARunningJobShowsItsReadingsUnderItsLatency(t *testing.T) {
 	lines := &model.ReadingLines{Waiting: []float32{0, 10, 20, 31}, KVUsage: []float32{0.1, model.NoReading, 0.1, 0.12}, Watts: []float32{100, 400, 400, 410}}
 	latency := []float32{100, 200, 300, 400}
 	for name, progress := range map[string]model.Progress{
-		"the built-in client": {Done: 0.25, Sparkline: model.Sparkline{TTFT: latency, TPOT: latency, E2E: latency, Readings: lines}},
+		"the built-in client": {FractionDone: 0.25, Sparkline: model.Sparkline{TTFT: latency, TPOT: latency, E2E: latency, Readings: lines}},
 		"a user's client":     {Sparkline: model.Sparkline{Readings: lines}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			useTempDirs(t)
 			f := newFixture(t, "live", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
 			progress.Phase = model.PhaseTrial
-			progress.Config = f.plan.Jobs[0].LoadPoints[0].Key
-			progress.Trial = 1
+			progress.ConfigKey = f.plan.Jobs[0].LoadPoints[0].Key
+			progress.TrialNumber = 1
 			f.startJob(0)
 			f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: &progress})
 			// Each chart is checked by its label and its first bar. The last text is their caption.
@@ -41,7 +41,7 @@ func TestAJobWithSeveralLoadsShowsItsRunningTrialsReadings(t *testing.T) {
 	latency := []float32{100, 200}
 	lines := &model.ReadingLines{Waiting: []float32{0, 31}, KVUsage: []float32{0.1, 0.12}, Watts: []float32{100, 410}}
 	f.addEvents(0, &model.Event{Kind: model.Progressed, Progress: &model.Progress{
-		Phase: model.PhaseTrial, Config: points[1].Key, Trial: 1, Done: 0.25,
+		Phase: model.PhaseTrial, ConfigKey: points[1].Key, TrialNumber: 1, FractionDone: 0.25,
 		Sparkline: model.Sparkline{TTFT: latency, TPOT: latency, E2E: latency, Readings: lines},
 	}})
 	openViewer(t, 80, 24, f.run.Dir).assertShows("queue │", "KV │", "power │", "queue 31, KV 12%, power 410 W")

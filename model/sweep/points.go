@@ -238,8 +238,8 @@ func (x *expander) finish(partial partialPoint) partialPoint {
 	if partial.Search != nil && x.err == nil {
 		partial.Key = model.Hash([]string{partial.Key, model.Hash(partial.Search), model.Hash(partial.PerProbe)})
 		// The lowest load was checked above. Check the second and the highest too, so that no probe fails during the run.
-		for _, step := range []int{1, partial.Search.Steps() - 1} {
-			_, probeErr := partial.At(partial.Search.Value(step))
+		for _, step := range []int{1, partial.Search.GridSize() - 1} {
+			_, probeErr := partial.At(partial.Search.LoadAt(step))
 			err = errors.Join(err, probeErr)
 		}
 	}

@@ -33,15 +33,15 @@ type configMetadata struct {
 	Approximate   bool         `json:"approximate,omitempty"` // its percentiles are means of the trials' percentiles
 	RemovedByEdit bool         `json:"replaced,omitempty"`    // an edit of the sweep took it out of the plan
 
-	SLO          []model.Limit           `json:"slo,omitempty"`
-	Search       search                  `json:"search,omitzero"`
-	EvalScore    model.Optional[float64] `json:"eval_score,omitzero"`
-	EvalMinScore model.Optional[float64] `json:"eval_min_score,omitzero"`
-	EvalFailed   bool                    `json:"eval_failed,omitempty"`
-	Flagged      map[string]string       `json:"kept_flags,omitempty"`    // the ranking's flags, such as "overloaded", with their reasons
-	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`  // the workload as fields; Workload is its name
-	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"` // over whole trials, not their steady windows
-	Breakdown    *model.Breakdown        `json:"breakdown,omitempty"`     // by class and by turn
+	SLO               []model.Limit           `json:"slo,omitempty"`
+	Search            search                  `json:"search,omitzero"`
+	EvalScore         model.Optional[float64] `json:"eval_score,omitzero"`
+	EvalMinScore      model.Optional[float64] `json:"eval_min_score,omitzero"`
+	EvalFailed        bool                    `json:"eval_failed,omitempty"`
+	Flagged           map[string]string       `json:"kept_flags,omitempty"`    // the ranking's flags, such as "overloaded", with their reasons
+	WorkloadSpec      model.Workload          `json:"workload_spec,omitzero"`  // the workload as fields; Workload is its name
+	PooledWholeTrials *model.Metrics          `json:"whole_metrics,omitempty"` // over whole trials, not their steady windows
+	Breakdown         *model.Breakdown        `json:"breakdown,omitempty"`     // by class and by turn
 
 	Setup      string         `json:"setup,omitempty"` // shell code that ran before Command
 	Env        model.Params   `json:"env,omitempty"`
@@ -107,7 +107,7 @@ func newConfigMetadata(c *model.Config) configMetadata {
 	f := configMetadata{
 		Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env), Price: c.Price,
 		Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace, PrefillOnly: c.PrefillOnly,
-		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWhole: c.PooledWhole,
+		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWholeTrials: c.PooledWholeTrials,
 		RemovedByEdit: c.RemovedByEdit, SLO: c.SLO, Flagged: c.Flagged, Provenance: c.Provenance, Breakdown: c.Breakdown,
 	}
 	// The workload's name is usually enough. But `sweeptui compare` needs measured lengths as numbers, and the
@@ -178,7 +178,7 @@ func (s *savedConfig) config() model.Config {
 		Name: s.name, Job: s.Job, Source: s.Source, Params: s.Params, Command: s.Command, Setup: s.Setup, Env: model.EnvFromParams(s.Env),
 		Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
 		PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Simulated: s.Simulated, Ended: s.JobOutcome,
-		Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled, PooledWhole: s.PooledWhole, Approximate: s.Approximate,
+		Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled, PooledWholeTrials: s.PooledWholeTrials, Approximate: s.Approximate,
 		SLO: s.SLO, RemovedByEdit: s.RemovedByEdit, Flagged: s.Flagged, Provenance: s.Provenance, Breakdown: s.Breakdown,
 	}
 	c.SetPrice(s.Price)

@@ -80,7 +80,7 @@ var laterColumns = []column{
 	{"sent_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.SentTokens, countCell) }},
 	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady) }},
 	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics) }}, // with ramp-up and drain included
-	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole) }},
+	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWholeTrials) }},
 	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings) }},
 	{"cut", func(l *line) cell { return zeroAsEmpty(&l.trial.StoppedEarly, boolCell) }}, // stopped early for missing a limit
 	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss) }},               // a limit missed by more than noise

@@ -131,7 +131,7 @@ func poolWholeTrials(c *model.Config) {
 	whole.UseWhole()
 	pooled, _ := stats.PoolSummaries(whole.Valid())
 	pooled.Derive(c.GPUs)
-	c.PooledWhole = &pooled
+	c.PooledWholeTrials = &pooled
 }
 
 // poolSamples computes latencies from the union of the trials' samples, if every trial has samples. Throughputs stay as the

@@ -269,7 +269,7 @@ func TestSteadyFiguresAreNotHeldAgainstWholeOnes(t *testing.T) {
 	c := &runs[7].Configs[0]
 	whole := c.Pooled
 	c.Pooled.Set(followed, 25)
-	c.PooledWhole = &whole
+	c.PooledWholeTrials = &whole
 	c.Trials[0].Metrics = c.Pooled
 	c.Trials[0].WholeMetrics = &whole
 	c.Trials[0].Window = model.Steady

@@ -118,8 +118,8 @@ func BoundsLoad(limit model.Limit) bool {
 
 func newProbe(r *Row) *Probe {
 	search := r.Config.Search
-	p := &Probe{Config: r.Config, Load: search.Probed(r.Config), row: r}
-	p.GridIndex = search.StepOf(p.Load)
+	p := &Probe{Config: r.Config, Load: search.LoadOf(r.Config), row: r}
+	p.GridIndex = search.GridIndexOf(p.Load)
 	if t := lastInvalidTrial(r.Config); t != nil && !provenBefore(r.Config, t.Attempt) {
 		p.invalid = true
 		p.Reason = withError(t.Invalid, t.FirstError)
@@ -253,7 +253,7 @@ func (s *SearchState) settle() {
 // Bracket returns the GridIndex of each end. An end that has not been found lies one step outside the search's range.
 func (s *SearchState) Bracket() (pass, miss int) {
 	pass = -1
-	miss = s.Search.Steps()
+	miss = s.Search.GridSize()
 	if s.HighestPass != nil {
 		pass = s.HighestPass.GridIndex
 	}

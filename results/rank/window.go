@@ -103,7 +103,7 @@ func withWholeTrials(results *model.Results, selected func(*model.Config) bool) 
 
 // wholeValue is the row's figure over whole trials.
 func (r *Row) wholeValue(by model.Metric) float64 {
-	if r.Config.PooledWhole == nil {
+	if r.Config.PooledWholeTrials == nil {
 		return r.Value.Value
 	}
 	whole := *r.Config

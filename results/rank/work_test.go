@@ -37,7 +37,7 @@ func fourStreams(name string, requests int, change func(*model.Sample)) model.Co
 	}
 	c := configWithSamples(name, r, r, r)
 	c.Workload = "50 in, 100 out"
-	c.Pooled, c.PooledWhole = stats.PoolSteady([]model.Recording{r, r, r})
+	c.Pooled, c.PooledWholeTrials = stats.PoolSteady([]model.Recording{r, r, r})
 	return c
 }
 

@@ -140,7 +140,7 @@ func LimitOn(row *rank.Row, m model.Metric) float64 {
 	for _, h := range row.Limits {
 		latency, _, isLatency := h.Limit.Metric.Latency()
 		if isLatency && latency == wanted && h.Limit.Class == "" && (math.IsNaN(threshold) || h.Limit.Metric == m) {
-			threshold = h.Limit.Edge() // the bound, loosened by its tolerance
+			threshold = h.Limit.BoundWithTolerance() // the bound, loosened by its tolerance
 		}
 	}
 	return threshold

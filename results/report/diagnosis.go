@@ -92,7 +92,7 @@ func ReadingByArrival(sparkline model.Sparkline, m model.Metric) []float64 {
 
 // LiveReadings gives the newest of a running trial's readings, as in "now: queue 31, KV 12%, power 410 W".
 func LiveReadings(job *model.JobWithAttempts) string {
-	progress := job.Live()
+	progress := job.LiveProgress()
 	if progress == nil {
 		return ""
 	}

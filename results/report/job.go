@@ -28,7 +28,7 @@ func StateBadge(state model.JobState) Badge { return stateBadges[state] }
 
 // NeverStarts reports whether a job waits for something that its executor can never give.
 func NeverStarts(job *model.JobWithAttempts) bool {
-	return job.State() == model.Queued && job.Last().QueueStatus().Never
+	return job.State() == model.Queued && job.LastAttempt().QueueStatus().NeverStarts
 }
 
 // JobBadge says in a word or two what a job is doing: "queued 5m", "trial 2 40%", "done".
@@ -37,14 +37,14 @@ func JobBadge(job *model.JobWithAttempts, now time.Time) Badge {
 		return Badge{"!", "cannot start", Bad}
 	}
 	badge := StateBadge(job.State())
-	attempt := job.Last()
+	attempt := job.LastAttempt()
 	switch job.State() {
 	case model.Queued:
 		if attempt.Submitted != nil {
 			badge.Text += " " + display.Span(now.Sub(attempt.Submitted.Time).Seconds())
 		}
 	case model.Starting, model.Running:
-		if job.Live() != nil {
+		if job.LiveProgress() != nil {
 			badge.Text = activity(job, now)
 		}
 	case model.Succeeded:
@@ -57,21 +57,21 @@ func JobBadge(job *model.JobWithAttempts, now time.Time) Badge {
 
 // activity says what a job that reports its progress is doing.
 func activity(job *model.JobWithAttempts, now time.Time) string {
-	progress := job.Live()
-	percent := int(100 * progress.Done)
+	progress := job.LiveProgress()
+	percent := int(100 * progress.FractionDone)
 	switch {
 	case progress.Phase == model.PhaseStarting && job.State() == model.Starting:
-		return "starting " + display.Span(job.Last().Seconds(now))
+		return "starting " + display.Span(job.LastAttempt().Seconds(now))
 	case progress.Phase == model.PhaseSteps: // a GitHub Actions job
-		return "running " + display.Span(job.Last().Seconds(now))
+		return "running " + display.Span(job.LastAttempt().Seconds(now))
 	case progress.Phase != model.PhaseTrial:
 		return phaseText(progress.Phase)
 	case progress.ProbedLoad != 0: // the load that a search is trying
 		return fmt.Sprintf("try %s %d%%", Exact(progress.ProbedLoad), percent)
-	case progress.Done > 0:
-		return fmt.Sprintf("trial %d %d%%", progress.Trial, percent)
+	case progress.FractionDone > 0:
+		return fmt.Sprintf("trial %d %d%%", progress.TrialNumber, percent)
 	}
-	return fmt.Sprintf("trial %d", progress.Trial)
+	return fmt.Sprintf("trial %d", progress.TrialNumber)
 }
 
 // JobNote gives the most useful detail about a job: why it is queued, why it ended, its score if it is an accuracy eval, or its
@@ -80,12 +80,12 @@ func JobNote(job *model.JobWithAttempts, now time.Time) Badge {
 	state := job.State()
 	switch {
 	case NeverStarts(job):
-		return Badge{Text: job.Last().QueueStatus().Reason, Tone: Bad}
+		return Badge{Text: job.LastAttempt().QueueStatus().Reason, Tone: Bad}
 	case state == model.Queued:
 		return Badge{Text: WaitingFor(job, now), Tone: Faint}
 	case state == model.Failed && Cause(job) != "":
 		return Badge{Text: Cause(job), Tone: Bad}
-	case job.Eval != nil && job.Last().Scored != nil:
+	case job.Eval != nil && job.LastAttempt().Scored != nil:
 		return Score(job)
 	case liveNote(job) != "":
 		return Badge{Text: liveNote(job), Tone: Faint}
@@ -96,14 +96,14 @@ func JobNote(job *model.JobWithAttempts, now time.Time) Badge {
 // liveNote is the current step of a GitHub Actions job, the last reply of a server that is still starting, or that the scheduler has
 // suspended the job.
 func liveNote(job *model.JobWithAttempts) string {
-	progress := job.Live()
+	progress := job.LiveProgress()
 	switch {
 	case progress == nil:
 		return ""
-	case job.Last().QueueStatus().Reason == model.Suspended:
+	case job.LastAttempt().QueueStatus().Reason == model.Suspended:
 		return model.Suspended
 	}
-	return cmp.Or(progress.Step, progress.LastServerReply)
+	return cmp.Or(progress.ActionsStep, progress.LastServerReply)
 }
 
 // Cause says why a job ended, going by the attempt that decides its state. It is empty if the job has not ended, or simply
@@ -117,7 +117,7 @@ func Cause(job *model.JobWithAttempts) string {
 
 // WaitingFor gives the executor's reason that a job is queued, and when it expects the job to start.
 func WaitingFor(job *model.JobWithAttempts, now time.Time) string {
-	attempt := job.Last()
+	attempt := job.LastAttempt()
 	wait := attempt.QueueStatus()
 	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Outstanding() {
 		wait.Reason = attempt.Deferred.Why // why the last try at submitting did not reach the executor
@@ -130,7 +130,7 @@ func WaitingFor(job *model.JobWithAttempts, now time.Time) string {
 
 // Score formats an accuracy eval's score against the minimum that it needs. The job's last attempt must have been scored.
 func Score(job *model.JobWithAttempts) Badge {
-	score := job.Last().Scored.Score
+	score := job.LastAttempt().Scored.Score
 	least := job.Eval.MinScore
 	switch {
 	case !score.Known:
@@ -147,10 +147,10 @@ func Score(job *model.JobWithAttempts) Badge {
 func JobDetail(job *model.JobWithAttempts, now time.Time) string {
 	switch {
 	case NeverStarts(job):
-		return "can never start: " + job.Last().QueueStatus().Reason
-	case job.Live() != nil && job.Live().Phase == model.PhaseSteps:
-		return job.Live().Step
-	case job.Live() != nil:
+		return "can never start: " + job.LastAttempt().QueueStatus().Reason
+	case job.LiveProgress() != nil && job.LiveProgress().Phase == model.PhaseSteps:
+		return job.LiveProgress().ActionsStep
+	case job.LiveProgress() != nil:
 		return Join(activity(job, now), liveNote(job))
 	}
 	return JobNote(job, now).Text

@@ -224,7 +224,7 @@ func ConfigTrials(job *model.JobWithAttempts, row *rank.Row) string {
 
 // ConfigBadge says what a job is doing if it is measuring this config, and otherwise gives the config's verdict.
 func ConfigBadge(job *model.JobWithAttempts, row *rank.Row, now time.Time) Badge {
-	if progress := job.Live(); progress != nil && progress.Config != "" && progress.Config == row.Config.Key {
+	if progress := job.LiveProgress(); progress != nil && progress.ConfigKey != "" && progress.ConfigKey == row.Config.Key {
 		return Badge{Text: JobBadge(job, now).Text, Tone: Active}
 	}
 	return VerdictBadge(row)
@@ -246,9 +246,9 @@ func NoteForSparkline(job *model.JobWithAttempts, now time.Time) (Badge, bool) {
 
 // Whereabouts says where a job's newest attempt runs, and how long it has been running.
 func Whereabouts(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string {
-	a := job.Last()
+	a := job.LastAttempt()
 	var parts []string
-	if !plan.Scheduled() {
+	if !plan.HasScheduler() {
 		if a.Started != nil && len(a.Started.Node.Devices) > 0 {
 			parts = append(parts, "GPU "+strings.Join(a.Started.Node.Devices, ","))
 		}
@@ -282,8 +282,8 @@ func (j *JobResults) Facts(job *model.JobWithAttempts, rows []*rank.Row, now tim
 	} else if len(rows) == 1 && len(rows[0].Config.Trials) > 0 {
 		facts = append(facts, Badge{"!", rows[0].Reasons(), Warning})
 	}
-	if job.Last().Retry != nil {
-		facts = append(facts, Badge{Text: job.Last().RetryCause().Reason.Sentence(), Tone: Faint})
+	if job.LastAttempt().Retry != nil {
+		facts = append(facts, Badge{Text: job.LastAttempt().RetryCause().Reason.Sentence(), Tone: Faint})
 	}
 	return withText(append(facts, Badge{Text: job.Title, Tone: Faint}))
 }
@@ -293,7 +293,7 @@ func stateFacts(job *model.JobWithAttempts, now time.Time) []Badge {
 	outcome := job.EffectiveAttempt().Outcome() // of the attempt that gives the job its state
 	switch {
 	case NeverStarts(job):
-		return []Badge{{"!", "It can never start as it was submitted: " + job.Last().QueueStatus().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
+		return []Badge{{"!", "It can never start as it was submitted: " + job.LastAttempt().QueueStatus().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
 	case job.Pruned():
 		return []Badge{{Text: "Tuning has not chosen it, so nothing is known of it. Retry it (r) to run it."}}
 	case job.State() == model.Queued:

@@ -17,11 +17,11 @@ type Status struct {
 	Now   time.Time
 	State model.JobState
 
-	Stages  []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
-	All     Outcomes       // of the plan's jobs, except the pruned ones, which tuning has not chosen
-	Runners []Outcomes     // of the same jobs, by the kind of machine (CI runner) or else the executor
-	Collect model.JobState // of the collect step; empty if the run has none
-	Tuning  *Tuning        // nil unless the run is tuned, and so tries only the promising matrix rows
+	Stages       []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
+	All          Outcomes       // of the plan's jobs, except the pruned ones, which tuning has not chosen
+	Runners      []Outcomes     // of the same jobs, by the kind of machine (CI runner) or else the executor
+	CollectState model.JobState // of the collect step; empty if the run has none
+	Tuning       *Tuning        // nil unless the run is tuned, and so tries only the promising matrix rows
 
 	Failures []model.Failure
 	Stuck    []model.Failure          // queued jobs that can never start
@@ -72,7 +72,7 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		}
 		s.Seconds += job.Seconds(now)
 		s.GPUSeconds += job.GPUSeconds(now)
-		if job.Live() != nil {
+		if job.LiveProgress() != nil {
 			s.Active = append(s.Active, job)
 		}
 	}
@@ -101,8 +101,8 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		s.Stages = append(s.Stages, Stage{g.Name, g.state(), fmt.Sprintf("%d/%d", g.Ended, g.Jobs)})
 	}
 	if len(state.Plan.Collect) > 0 {
-		s.Collect = collectState(state)
-		s.Stages = append(s.Stages, Stage{Name: CollectStage, State: s.Collect})
+		s.CollectState = collectState(state)
+		s.Stages = append(s.Stages, Stage{Name: CollectStage, State: s.CollectState})
 	}
 	return s
 }
@@ -120,7 +120,7 @@ func collectState(state *model.State) model.JobState {
 }
 
 func (s *Status) addStuck(job *model.JobWithAttempts) {
-	reason := job.Last().QueueStatus().Reason
+	reason := job.LastAttempt().QueueStatus().Reason
 	for i := range s.Stuck {
 		if s.Stuck[i].Cause == reason {
 			s.Stuck[i].Jobs = append(s.Stuck[i].Jobs, job)

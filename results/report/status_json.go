@@ -19,7 +19,7 @@ type StatusJSON struct {
 	Stale         string                  `json:"stale,omitempty"`      // why the jobs' states may be out of date
 	Problem       string                  `json:"problem,omitempty"`    // what went wrong in ending the run, apart from its jobs
 	Unreadable    []string                `json:"unreadable,omitempty"` // damaged lines of the journals
-	Collect       model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
+	CollectState  model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
 	ETASeconds    model.Optional[float64] `json:"eta_seconds"`
 	Supervisor    *SupervisorJSON         `json:"supervisor"`
 	Tuning        *Tuning                 `json:"tuning,omitempty"`
@@ -49,7 +49,7 @@ type jobJSON struct {
 	Error           string                  `json:"error,omitempty"`
 	Phase           model.Phase             `json:"phase,omitempty"`
 	LastServerReply string                  `json:"answer,omitempty"` // the last reply of a server that is still starting
-	Step            string                  `json:"step,omitempty"`   // of a GitHub Actions job
+	ActionsStep     string                  `json:"step,omitempty"`   // of a GitHub Actions job
 	Score           model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
 	Node            *model.Node             `json:"node,omitempty"`
 	model.QueueStatus
@@ -66,7 +66,7 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	status := NewStatus(state, now)
 	out := StatusJSON{
 		Name: plan.Name, State: status.State, Executor: plan.Executor, Revision: plan.Revision,
-		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, Collect: status.Collect, Jobs: []jobJSON{}, Failures: []failureJSON{},
+		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, CollectState: status.CollectState, Jobs: []jobJSON{}, Failures: []failureJSON{},
 	}
 	out.Tuning = status.Tuning
 	out.Stale, _ = state.Stale()
@@ -94,7 +94,7 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 }
 
 func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
-	attempt := job.Last()
+	attempt := job.LastAttempt()
 	out := jobJSON{
 		Name: job.Name, Title: job.Title, Group: job.Group, State: job.State(),
 		Attempts: countAttempts(job), SchedulerID: attempt.SchedulerID(), QueueStatus: attempt.QueueStatus(),
@@ -112,10 +112,10 @@ func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
 		out.Error = outcome.Text
 		out.Phase = outcome.Phase
 		out.QueueStatus = model.QueueStatus{Nodes: out.Nodes} // why it waited no longer matters
-	} else if progress := job.Live(); progress != nil {
+	} else if progress := job.LiveProgress(); progress != nil {
 		out.Phase = progress.Phase
 		out.LastServerReply = progress.LastServerReply
-		out.Step = progress.Step
+		out.ActionsStep = progress.ActionsStep
 	}
 	if attempt.Started != nil {
 		out.Node = attempt.Started.Node

@@ -40,7 +40,7 @@ func newTuning(state *model.State, now time.Time) *Tuning {
 	}
 	status := state.TuningStatus()
 	t := &Tuning{
-		Budget: settings.Budget, Goal: settings.Goal, Choosing: state.Choosing(),
+		Budget: settings.Budget, Goal: settings.Goal, Choosing: state.TuningMayChooseMore(),
 		Stop: status.Stop, WithoutGain: status.WithoutGain, Patience: status.Patience,
 	}
 	if next := state.Job(status.Next); next != nil && t.Choosing {

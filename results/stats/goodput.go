@@ -41,9 +41,9 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 	poolGoodput(&counted.Pooled, valid)
 	counted.Breakdown = withoutGoodput(c.Breakdown)
 	poolClassGoodput(counted.Breakdown, valid)
-	if c.PooledWhole != nil {
-		counted.PooledWhole = new(*c.PooledWhole)
-		poolGoodput(counted.PooledWhole, wholeTrials(valid))
+	if c.PooledWholeTrials != nil {
+		counted.PooledWholeTrials = new(*c.PooledWholeTrials)
+		poolGoodput(counted.PooledWholeTrials, wholeTrials(valid))
 	}
 	if b := counted.Breakdown; b != nil && b.Whole != nil {
 		poolClassGoodput(b.Whole, wholeTrials(valid))

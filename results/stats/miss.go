@@ -23,9 +23,11 @@ const (
 	summarySlack = 1.5
 )
 
-// MayCut reports whether a trial may be stopped early, which needs the requests so far to predict the rest.
+// MayStopEarly reports whether a trial may be stopped early, which needs the requests so far to predict the rest.
 // They do not for traces and conversations, whose traffic changes, or for whole-trial figures, which improve in the final drain.
-func MayCut(load model.Load) bool { return !variesOverTime(load) && load.Window != model.WholeTrial }
+func MayStopEarly(load model.Load) bool {
+	return !variesOverTime(load) && load.Window != model.WholeTrial
+}
 
 func variesOverTime(load model.Load) bool { return load.Trace != "" || load.HasTurns() }
 
@@ -114,9 +116,9 @@ func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) flo
 // of arrivals in an open loop or a trace, or in a long conversation.
 func isAutocorrelated(load model.Load) bool { return load.Rate > 0 || variesOverTime(load) }
 
-// ClearMissOfWhole judges a trial that ran to its end. miss is what [ClearMiss] returned for the trial's requests,
+// ClearMissOfFinished judges a trial that ran to its end. miss is what [ClearMiss] returned for the trial's requests,
 // and stands only if the trial's own figures confirm it.
-func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load, limits []model.Limit) *model.ClearMiss {
+func ClearMissOfFinished(trial model.Trial, miss *model.ClearMiss, load model.Load, limits []model.Limit) *model.ClearMiss {
 	if load.Window == model.WholeTrial {
 		trial.UseWhole()
 	}
@@ -151,9 +153,9 @@ func milder(a, b *model.ClearMiss) *model.ClearMiss {
 	return a
 }
 
-// SummarizeCut gives the figures of a trial that was stopped early. ended is how many requests had ended by then,
+// SummarizeStoppedEarly gives the figures of a trial that was stopped early. ended is how many requests had ended by then,
 // and samples holds all of those or an even selection.
-func SummarizeCut(samples []model.Sample, ended int) model.Trial {
+func SummarizeStoppedEarly(samples []model.Sample, ended int) model.Trial {
 	trial := model.Trial{StoppedEarly: true, Sparkline: Sparkline(samples, model.SparklinePoints)}
 	for i := range samples {
 		trial.Seconds = max(trial.Seconds, (samples[i].Start+samples[i].E2E)/1000)

@@ -178,7 +178,7 @@ func TestAWholeTrialIsOverloadedOnlyIfItFallsFarBehind(t *testing.T) {
 			samples := queue.draw(random, requests, slowdown)
 			last := samples[requests-1]
 			trial := Summarize(model.Recording{Samples: samples, Seconds: (last.Start + last.E2E) / 1000, Schedule: last.Start / 1000})
-			if ClearMissOfWhole(trial, nil, queue.load, nil) != nil {
+			if ClearMissOfFinished(trial, nil, queue.load, nil) != nil {
 				count++
 			}
 		}
@@ -240,7 +240,7 @@ func TestWhatIsNeverCut(t *testing.T) {
 		}
 	}
 	for _, load := range []model.Load{{Trace: "t.csv"}, {AllTurns: true}, {Window: model.WholeTrial}} {
-		if MayCut(load) {
+		if MayStopEarly(load) {
 			t.Errorf("%+v may be cut", load)
 		}
 	}
@@ -288,7 +288,7 @@ func TestTheFiguresOfTheLoadsWindowHaveTheLastWord(t *testing.T) {
 	trial.WholeMetrics.Set(e2e, 220)
 	seen := &model.ClearMiss{Metric: e2e, AtBest: 300} // AtBest is the lowest value that noise allows for
 	judge := func(window model.Window, bound float64) *model.ClearMiss {
-		return ClearMissOfWhole(trial, seen, model.Load{Window: window}, []model.Limit{{Metric: e2e, Op: "<=", Bound: bound}})
+		return ClearMissOfFinished(trial, seen, model.Load{Window: window}, []model.Limit{{Metric: e2e, Op: "<=", Bound: bound}})
 	}
 	if judge(model.Steady, 250) == nil || judge(model.WholeTrial, 250) != nil {
 		t.Error("only the steady figure misses 250 ms")

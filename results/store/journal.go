@@ -92,7 +92,7 @@ func (r *Run) withReserve(write func() error) error {
 func (r *Run) Request(events ...*model.Event) error {
 	name := time.Now().UTC().Format("20060102T150405") + "-" + NewID()
 	for _, e := range events {
-		e.Request = name
+		e.RequestFile = name
 	}
 	// Many events that differ only in their job can share one line. The supervisor runs the run's own copy of sweeptui, so
 	// that is safe only if the copy is this version: an older one may not understand such a line.

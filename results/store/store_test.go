@@ -31,7 +31,7 @@ func claimedAttempt(t *testing.T) store.Attempt {
 	must(t, err)
 	supervisor, err := run.TakeLease(store.Lease{Number: 1})
 	must(t, err)
-	must(t, supervisor.Append(&model.Event{Kind: model.Submitting, Job: "j", Attempt: 1, Try: 1}))
+	must(t, supervisor.Append(&model.Event{Kind: model.Submitting, Job: "j", Attempt: 1, SubmitTry: 1}))
 	attempt := run.Attempt("j", 1)
 	if won, err := attempt.Claim(); !won {
 		t.Fatal("the first claim was lost: ", err)
@@ -120,12 +120,12 @@ func TestALargeIndexGivesBackEveryEventInOrder(t *testing.T) {
 	past, reader, err := attempt.Run.History()
 	must(t, err)
 	for number := range 5000 {
-		past.Events = append(past.Events, &model.Event{Kind: model.Waiting, Try: number})
+		past.Events = append(past.Events, &model.Event{Kind: model.Waiting, SubmitTry: number})
 	}
 	must(t, reader.SaveIndex(past))
 	read, _, err := attempt.Run.History()
 	must(t, err)
-	sameEvent := func(a, b *model.Event) bool { return a.Kind == b.Kind && a.Try == b.Try }
+	sameEvent := func(a, b *model.Event) bool { return a.Kind == b.Kind && a.SubmitTry == b.SubmitTry }
 	if !slices.EqualFunc(read.Events, past.Events, sameEvent) {
 		t.Errorf("the %d events that were read are not the %d that were saved", len(read.Events), len(past.Events))
 	}

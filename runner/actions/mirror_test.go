@@ -395,7 +395,7 @@ func TestUntrustedNamesAndZipsAreOnlyData(t *testing.T) {
 		t.Errorf("got %s, and the problems %q", got, s.Results.Problems)
 	}
 	j := s.State.Jobs[0]
-	if text := j.Title + j.Runner + j.Last().Started.Node.Host + j.Last().Outcome().Text; strings.ContainsFunc(text, display.IsControl) {
+	if text := j.Title + j.Runner + j.LastAttempt().Started.Node.Host + j.LastAttempt().Outcome().Text; strings.ContainsFunc(text, display.IsControl) {
 		t.Errorf("%q can steer a terminal", text)
 	}
 	err := filepath.WalkDir(filepath.Join(v.cache, "../../.."), func(path string, entry fs.DirEntry, err error) error {

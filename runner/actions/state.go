@@ -87,7 +87,7 @@ func (m *Mirror) attemptEvents(j *github.Job, rerun bool) []*model.Event {
 		events = append(events, &model.Event{Kind: model.CancelRequested, Time: cancel.Time})
 	}
 	if hasStarted(j) {
-		return append(events, &model.Event{Kind: model.Progressed, Time: started, Progress: &model.Progress{Phase: model.PhaseSteps, Step: currentStep(j)}})
+		return append(events, &model.Event{Kind: model.Progressed, Time: started, Progress: &model.Progress{Phase: model.PhaseSteps, ActionsStep: currentStep(j)}})
 	}
 	return append(events, &model.Event{Kind: model.Waiting, Time: queued, QueueStatus: &model.QueueStatus{Reason: waitReason(j)}})
 }

@@ -43,9 +43,9 @@ func chooseClient(job *model.Job, attempt int, find ClientFinder) Client {
 
 // nextTrial implements Client.Next for a client that measures one trial at a time.
 func nextTrial(in policy.Input) []policy.NextTrial {
-	step, due := policy.Trial(in)
+	next, due := policy.Trial(in)
 	if !due {
 		return nil
 	}
-	return []policy.NextTrial{step}
+	return []policy.NextTrial{next}
 }

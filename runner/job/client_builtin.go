@@ -23,10 +23,10 @@ func (builtinClient) Next(in policy.Input) []policy.NextTrial { return nextTrial
 func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
 	round.recorder.enter(trial.progress(model.PhaseWarmup))
-	round.server.api.Adapt(ctx, trial.Point.Load) // finds out which request options the server accepts
-	err := round.server.api.Warmup(ctx, trial.Point.Load)
+	round.server.client.Adapt(ctx, trial.Point.Load) // finds out which request options the server accepts
+	err := round.server.client.Warmup(ctx, trial.Point.Load)
 	if errors.Is(err, load.ErrHung) {
-		round.stopped = silentUnderLoad(round.server)
+		round.jobErr = silentUnderLoad(round.server)
 	}
 	return err
 }
@@ -36,8 +36,8 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	round.Begin(trial)
 	report := func(p load.Progress) {
 		progress := trial.progress(model.PhaseTrial)
-		progress.Done = p.Done
-		width := int(math.Ceil(p.Done * model.SparklinePoints)) // the sparkline grows as Done goes from 0 to 1
+		progress.FractionDone = p.FractionDone
+		width := int(math.Ceil(p.FractionDone * model.SparklinePoints)) // the sparkline grows as Done goes from 0 to 1
 		progress.Sparkline = stats.Sparkline(p.Samples, width)
 		progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, width)
 		round.recorder.report(progress)
@@ -45,9 +45,9 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 	// The trial's number seeds its requests. A trial that is to resend an earlier trial's requests takes that trial's number.
 	number := cmp.Or(trial.repeatOf, round.recorder.job.NextTrialNumber(trial.config))
-	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
+	recording, err := round.server.client.Trial(ctx, trial.Point.Load, number, report)
 	if recording.Hung {
-		round.stopped = silentUnderLoad(round.server)
+		round.jobErr = silentUnderLoad(round.server)
 	}
 	switch {
 	case err == nil:

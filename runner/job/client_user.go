@@ -59,7 +59,7 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 		return err
 	}
 	finished := trial.progress(model.PhaseTrial)
-	finished.Done = 1
+	finished.FractionDone = 1
 	round.recorder.report(finished)
 	return nil
 }

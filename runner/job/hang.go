@@ -68,7 +68,7 @@ func (g hangGuard) watch(ctx context.Context) error {
 func (g hangGuard) answers(ctx context.Context, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := g.server.api.TestCompletion(ctx, g.load)
+	err := g.server.client.TestCompletion(ctx, g.load)
 	return ctx.Err() == nil && !errors.Is(err, load.ErrNoAnswer)
 }
 

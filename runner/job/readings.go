@@ -34,8 +34,8 @@ func (s *server) startReadings(earlier []int, offload model.Offload) {
 		Start:     s.shell.reaper.Start,
 		Note:      s.recorder.note,
 	}
-	if s.api != nil {
-		options.Fetch = s.api.Page
+	if s.client != nil {
+		options.Fetch = s.client.Page
 	}
 	s.sampler = readings.NewSampler(options)
 }

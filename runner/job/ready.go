@@ -161,7 +161,7 @@ func (r *readinessCheck) checkPages(ctx context.Context) (hasHealth bool, err er
 		if err != nil {
 			return false, Fail("server.ready: "+err.Error(), "")
 		}
-		err = s.api.Ready(ctx, target)
+		err = s.client.Ready(ctx, target)
 		if err == nil {
 			continue
 		}
@@ -203,7 +203,7 @@ func (r *readinessCheck) testRequest(ctx context.Context) error {
 			return nil
 		}))
 	}()
-	err := r.server.api.TestCompletion(ctx, r.load)
+	err := r.server.client.TestCompletion(ctx, r.load)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

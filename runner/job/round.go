@@ -22,7 +22,7 @@ type Trial struct {
 }
 
 func (t Trial) progress(phase model.Phase) model.Progress {
-	return model.Progress{Phase: phase, Config: t.config, PointKey: t.Point.Key, ProbedLoad: t.ProbedLoad, Trial: t.number}
+	return model.Progress{Phase: phase, ConfigKey: t.config, PointKey: t.Point.Key, ProbedLoad: t.ProbedLoad, TrialNumber: t.number}
 }
 
 // A Round is the trials that a client measures in one call, with the methods by which it runs commands and saves results.
@@ -34,7 +34,7 @@ type Round struct {
 	server     *server
 	saver      *saver
 	watchers   []watcher // run beside the client, to take readings or to stop the round
-	stopped    error     // why the job cannot go on after this round: a watcher's error, or the server's end
+	jobErr     error     // why the job cannot go on after this round: a watcher's error, or the server's end
 
 	earlyStopper *earlyStopper // ends a trial that clearly misses its limits; nil unless the sweep's stop-early applies
 	measuring    bool          // the warm-up is over
@@ -65,8 +65,8 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	err := step(ctx, r)
 	stop(nil)
 	watching.Wait()
-	if len(watcherErrs) > 0 && r.stopped == nil {
-		r.stopped = <-watcherErrs
+	if len(watcherErrs) > 0 && r.jobErr == nil {
+		r.jobErr = <-watcherErrs
 	}
 	return err
 }
@@ -132,12 +132,12 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 	result := &m.Trial
 	flawed := result.Invalid != "" || result.Failed.Value > 0
 	if flawed && r.server.job.Server != nil && r.server.hasEnded() {
-		r.stopped = r.server.whyEnded(r.attemptCtx)
+		r.jobErr = r.server.whyEnded(r.attemptCtx)
 		if r.attemptCtx.Err() != nil {
-			return r.stopped
+			return r.jobErr
 		}
 		result.Invalid = "the server died under it"
-		result.FirstError = r.stopped.Error()
+		result.FirstError = r.jobErr.Error()
 	}
 	var series []model.ReadingSeries
 	if r.measuring && r.server.running.Err() == nil {
@@ -151,7 +151,7 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 		r.disturbed = result
 	}
 	for _, w := range r.watchers {
-		r.stopped = cmp.Or(r.stopped, w.review(result))
+		r.jobErr = cmp.Or(r.jobErr, w.review(result))
 	}
 	return r.saver.save(t, m, recording, series)
 }

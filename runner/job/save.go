@@ -59,10 +59,10 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 
 // noteWorkload records what the built-in client really sent, where that is not what the plan says.
 func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
-	if t.Point.ForUserClient || s.server.api == nil { // the built-in client, api, did not send this trial
+	if t.Point.ForUserClient || s.server.client == nil { // the built-in client, api, did not send this trial
 		return
 	}
-	if sent := s.server.api.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
+	if sent := s.server.client.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
 		m.Workload = sent.String()
 		m.WorkloadSpec = &sent
 	}
@@ -122,7 +122,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 	case len(trials) == 0:
 	case len(trials) == 1:
 		*m.Pooled = trials[0].Metrics
-		m.PooledWhole = trials[0].WholeMetrics
+		m.PooledWholeTrials = trials[0].WholeMetrics
 		m.Breakdown = trials[0].Breakdown
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
 		*m.Pooled, m.Approximate = stats.PoolSummaries(trials) // percentiles can then only be averaged
@@ -131,9 +131,9 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 		if err != nil {
 			return err
 		}
-		*m.Pooled, m.PooledWhole = stats.PoolSteady(recordings)
+		*m.Pooled, m.PooledWholeTrials = stats.PoolSteady(recordings)
 		m.Breakdown = stats.BreakDown(recordings)
-		stats.PoolReadings(trials, m.Pooled, m.PooledWhole)
+		stats.PoolReadings(trials, m.Pooled, m.PooledWholeTrials)
 	}
 	return nil
 }

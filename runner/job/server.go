@@ -26,7 +26,7 @@ type server struct {
 
 	// The other fields describe the current start.
 	commands []*command
-	api      *load.Client    // nil if the job has no server
+	client   *load.Client    // nil if the job has no server
 	running  context.Context // ends with the attempt, or when a command exits
 	ports    *portGuard      // notices other programs on the job's ports; nil unless the job started the server
 	sampler  *readings.Sampler
@@ -113,15 +113,15 @@ func (s *server) connect(ctx context.Context, l model.Load) error {
 	if !s.startedByJob() {
 		target.Salt = s.recorder.attempt.UniqueName() // varies the prompts, which this server may have cached from earlier attempts
 	}
-	api, err := load.New(target)
+	client, err := load.New(target)
 	if err != nil {
 		return err
 	}
-	s.api = api
+	s.client = client
 	if err := s.awaitReady(ctx, l); err != nil {
 		return err
 	}
-	identity := api.Identify(s.running)
+	identity := client.Identify(s.running)
 	s.fingerprint.base.Server = identity.Version
 	if !s.startedByJob() && l.Model == "" {
 		s.fingerprint.base.Model = identity.Model
@@ -137,7 +137,7 @@ func (s *server) resetCache(ctx context.Context) error {
 	s.warmFor = ""
 	path, err := s.shell.env.render(s.job.Server.Reset, nil)
 	if err == nil {
-		err = s.api.Reset(s.running, path)
+		err = s.client.Reset(s.running, path)
 	}
 	if s.running.Err() != nil {
 		return s.whyEnded(ctx)

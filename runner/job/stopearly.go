@@ -16,8 +16,8 @@ var errStoppedEarly = errors.New("the trial has clearly missed")
 // more than noise explains. The earlyStopper ends a trial once the requests so far show a clear miss, and marks a finished trial
 // that shows one. It judges only a config's first trial: dropping a later, slow trial would bias the pooled figures.
 type earlyStopper struct {
-	point model.LoadPoint
-	found chan struct{} // closed once a miss is found that stops the trial
+	point     model.LoadPoint
+	missFound chan struct{} // closed once a miss is found that stops the trial
 
 	mu       sync.Mutex
 	observed bool // the client reports individual requests, not just a summary
@@ -30,56 +30,56 @@ func newEarlyStopper(plan *model.Plan, due []Trial) *earlyStopper {
 	if !plan.StopEarly || len(due) > 1 || due[0].number > 1 {
 		return nil
 	}
-	return &earlyStopper{point: due[0].Point, found: make(chan struct{})}
+	return &earlyStopper{point: due[0].Point, missFound: make(chan struct{})}
 }
 
 // observe looks for a clear miss in the requests that have ended. ended counts them, and samples may be only a subset.
-func (w *earlyStopper) observe(samples []model.Sample, ended int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.observed = true
-	if w.partial.StoppedEarly {
+func (s *earlyStopper) observe(samples []model.Sample, ended int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.observed = true
+	if s.partial.StoppedEarly {
 		return
 	}
-	w.miss = stats.ClearMiss(samples, w.point.Load, w.point.SLO)
+	s.miss = stats.ClearMiss(samples, s.point.Load, s.point.SLO)
 	// Some loads, such as traces, are never cut short, since their early requests do not predict the rest.
-	if w.miss != nil && stats.MayCut(w.point.Load) {
-		w.partial = stats.SummarizeCut(samples, ended)
-		close(w.found)
+	if s.miss != nil && stats.MayStopEarly(s.point.Load) {
+		s.partial = stats.SummarizeStoppedEarly(samples, ended)
+		close(s.missFound)
 	}
 }
 
 // partialTrial returns the figures to save for a trial that was stopped early.
-func (w *earlyStopper) partialTrial() model.Trial {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.partial
+func (s *earlyStopper) partialTrial() model.Trial {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.partial
 }
 
 // watch runs beside the trial. An error from it stops the trial.
-func (w *earlyStopper) watch(ctx context.Context) error {
+func (s *earlyStopper) watch(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return nil
-	case <-w.found:
+	case <-s.missFound:
 		return errStoppedEarly
 	}
 }
 
 // review records the miss, if any, in a result that is about to be saved.
-func (w *earlyStopper) review(result *model.Trial) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (s *earlyStopper) review(result *model.Trial) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch {
 	case result.Invalid != "":
 		result.StoppedEarly = false // whatever made the trial invalid may have caused the miss too
 	case result.StoppedEarly:
-		result.Miss = w.miss
-		result.Invalid = w.miss.WhyCut(w.point.SLO)
-	case w.observed:
-		result.Miss = stats.ClearMissOfWhole(*result, w.miss, w.point.Load, w.point.SLO)
+		result.Miss = s.miss
+		result.Invalid = s.miss.WhyStoppedEarly(s.point.SLO)
+	case s.observed:
+		result.Miss = stats.ClearMissOfFinished(*result, s.miss, s.point.Load, s.point.SLO)
 	default:
-		result.Miss = stats.ClearMissOfSummary(result, w.point.Load, w.point.SLO)
+		result.Miss = stats.ClearMissOfSummary(result, s.point.Load, s.point.SLO)
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 		}
 		if err != nil {
 			saveErr := round.saveInvalid(first, "the warm-up failed", err)
-			return cmp.Or(saveErr, round.stopped)
+			return cmp.Or(saveErr, round.jobErr)
 		}
 		t.server.warmFor = first.config
 	}
@@ -107,8 +107,8 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	if round.wasSuspended() { // an error may only mean that a deadline passed meanwhile, and a real one will come again
 		return t.disturbances.afterSuspension()
 	}
-	if round.stopped != nil { // a watcher's error or the server's end, after which the job cannot go on
-		return round.stopped
+	if round.jobErr != nil { // a watcher's error or the server's end, after which the job cannot go on
+		return round.jobErr
 	}
 	_, isFailure := errors.AsType[*Failure](err)
 	if isFailure || t.server.running.Err() != nil {
@@ -124,7 +124,7 @@ func (t *trials) guards(trial Trial) []watcher {
 	if t.server.startedByJob() {
 		guards = append(guards, t.server.ports)
 	}
-	if t.server.api != nil && t.client.Needs().HangGuard {
+	if t.server.client != nil && t.client.Needs().HangGuard {
 		guards = append(guards, hangGuard{t.server, trial.Point.Load})
 	}
 	return guards
@@ -138,26 +138,26 @@ func (t *trials) due() ([]Trial, error) {
 	}
 	in := policy.For(t.recorder.state, t.recorder.job, t.recorder.attempt.Number, fingerprintOf)
 	var due []Trial
-	for _, step := range t.client.Next(in) {
-		point, err := step.Point.At(step.ProbedLoad)
+	for _, next := range t.client.Next(in) {
+		point, err := next.Point.At(next.ProbedLoad)
 		if err != nil {
 			return nil, err
 		}
 		trial := Trial{
 			Point:      point,
-			ProbedLoad: step.ProbedLoad,
-			config:     model.ConfigKey(step.Point.Key, step.ProbedLoad, nil),
+			ProbedLoad: next.ProbedLoad,
+			config:     model.ConfigKey(next.Point.Key, next.ProbedLoad, nil),
 			number:     1,
-			repeatOf:   step.RepeatOf, // the earlier trial whose requests it sends again, or 0
+			repeatOf:   next.RepeatOf, // the earlier trial whose requests it sends again, or 0
 		}
 		for _, c := range in.Configs {
 			// A user's client may have reported several configs for the point.
-			if c.PointKey == step.Point.Key && (c.Search == nil || c.Key == trial.config) {
+			if c.PointKey == next.Point.Key && (c.Search == nil || c.Key == trial.config) {
 				trial.number = max(trial.number, len(c.Valid())+1)
 			}
 		}
 		if fingerprintOf != nil {
-			trial.fingerprint = fingerprintOf(step.Point)
+			trial.fingerprint = fingerprintOf(next.Point)
 		}
 		due = append(due, trial)
 	}

@@ -21,10 +21,10 @@ type userResults struct {
 
 // A savedConfig is a config for which this run of the client has already saved trials.
 type savedConfig struct {
-	loadKey  string // the config's key without its result number (see add); several configs may share it
-	workload string
-	variant  model.Params
-	files    []string // one for each trial
+	loadKey      string // the config's key without its result number (see add); several configs may share it
+	workload     string
+	reportedLoad model.Params
+	files        []string // one for each trial
 }
 
 // saveNew is given all that the client has written so far, and saves the trials that it has not seen yet.
@@ -99,7 +99,7 @@ func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
 			break // the rest were saved from other files that held the same trials
 		}
 		saved.files = append(saved.files, result.File)
-		m := &model.Measurement{ReportedLoad: saved.variant, Trial: result}
+		m := &model.Measurement{ReportedLoad: saved.reportedLoad, Trial: result}
 		r.describeWorkload(m, c)
 		if err := r.round.SaveFromFile(r.trial, m); err != nil {
 			return err
@@ -125,24 +125,24 @@ func (r *userResults) add(c *model.Config) *savedConfig {
 	load := r.statedLoad(c)
 	var free []model.Params // the variants that this run of the client has not used, lowest number first
 	for number := 1; ; number++ {
-		variant := load
+		reportedLoad := load
 		if number > 1 {
-			variant = load.With("result", model.ValueOf(number))
+			reportedLoad = load.With("result", model.ValueOf(number))
 		}
-		key := r.configKey(variant)
-		if slices.ContainsFunc(r.configs, func(s *savedConfig) bool { return r.configKey(s.variant) == key }) {
+		key := r.configKey(reportedLoad)
+		if slices.ContainsFunc(r.configs, func(s *savedConfig) bool { return r.configKey(s.reportedLoad) == key }) {
 			continue
 		}
-		free = append(free, variant)
+		free = append(free, reportedLoad)
 		workload, measured := r.round.recorder.job.Workload(key)
 		sameWorkload := workload == r.round.recorder.clean(c.Workload)
 		if measured && !sameWorkload {
 			continue
 		}
 		if !sameWorkload { // past the last number with earlier trials, and none of them had this workload
-			variant = free[0]
+			reportedLoad = free[0]
 		}
-		saved := &savedConfig{loadKey: r.configKey(load), workload: c.Workload, variant: variant}
+		saved := &savedConfig{loadKey: r.configKey(load), workload: c.Workload, reportedLoad: reportedLoad}
 		r.configs = append(r.configs, saved)
 		return saved
 	}
@@ -172,8 +172,8 @@ func (r *userResults) statedLoad(c *model.Config) model.Params {
 	return load
 }
 
-func (r *userResults) configKey(variant model.Params) string {
-	return model.ConfigKey(r.trial.Point.Key, r.trial.ProbedLoad, variant)
+func (r *userResults) configKey(reportedLoad model.Params) string {
+	return model.ConfigKey(r.trial.Point.Key, r.trial.ProbedLoad, reportedLoad)
 }
 
 func writtenAt(c *model.Config) time.Time {

@@ -103,7 +103,7 @@ func (r *trialRun) reportProgress(ctx context.Context, progress func(Progress)) 
 		if r.schedule.Count > 0 {
 			done = float64(ended) / float64(r.schedule.Count)
 		}
-		progress(Progress{Began: r.start, Done: min(done, 1), Ended: ended, Samples: samples})
+		progress(Progress{Began: r.start, FractionDone: min(done, 1), Ended: ended, Samples: samples})
 		pause = time.Second
 	}
 }

@@ -13,10 +13,10 @@ import (
 
 // Progress is how far a trial has come.
 type Progress struct {
-	Began   time.Time
-	Done    float64        // from 0 to 1
-	Ended   int            // requests
-	Samples []model.Sample // those that have ended, by arrival; an even selection if there are thousands
+	Began        time.Time
+	FractionDone float64        // from 0 to 1
+	Ended        int            // requests
+	Samples      []model.Sample // those that have ended, by arrival; an even selection if there are thousands
 }
 
 // Trial measures the load once. It calls progress, which may be nil, about once a second and never after it returns.

@@ -205,7 +205,7 @@ func TestProgressAndCancel(t *testing.T) {
 			cancel()
 		}
 	})
-	if !errors.Is(err, context.Canceled) || last.Done != 0.25 { // 5 of 20 requests
+	if !errors.Is(err, context.Canceled) || last.FractionDone != 0.25 { // 5 of 20 requests
 		t.Errorf("error %v, progress %+v", err, last)
 	}
 }

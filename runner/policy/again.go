@@ -15,7 +15,7 @@ func MoreTrials(state *model.State) ([]*model.JobWithAttempts, model.RetryCause)
 	}
 	var due []*model.JobWithAttempts
 	for _, job := range state.JobsInLatestPlan() {
-		if job.Pending() != nil || job.State() != model.Succeeded || job.Last().Cancel != nil {
+		if job.UnfinishedAttempt() != nil || job.State() != model.Succeeded || job.LastAttempt().Cancel != nil {
 			continue
 		}
 		if !hadAttemptFor(job, cause) && LacksTrials(state, job) {
@@ -32,7 +32,7 @@ func hadAttemptFor(job *model.JobWithAttempts, cause model.RetryCause) bool {
 // RetriesAutomatically reports whether an attempt with this outcome is retried without the user's asking.
 // That takes a transient failure, such as preemption, of an attempt that was not merely a check of earlier results.
 func RetriesAutomatically(plan *model.Plan, a ActiveAttempt, outcome *model.Outcome) bool {
-	if !outcome.Transient || a.IsCheck() || a.Attempt != a.Job.Last() {
+	if !outcome.Transient || a.IsCheck() || a.Attempt != a.Job.LastAttempt() {
 		return false
 	}
 	inARow := 0

@@ -11,11 +11,11 @@ import (
 // confirmWinners returns confirming starts: it starts the servers of the best config (the leader) and of its
 // nearest rival once more, where one lucky server start could explain the lead. A row is a config in the ranking, and row.Starts
 // counts the server starts that it was measured on.
-func (r *endedRun) confirmWinners() []Start {
+func (r *endedRun) confirmWinners() []ExtraStart {
 	if !r.state.Plan.Confirm {
 		return nil
 	}
-	var starts []Start
+	var starts []ExtraStart
 	for _, rows := range r.ranking.ByWorkload() {
 		for _, start := range r.confirmWorkload(rows) {
 			starts = merge(starts, start)
@@ -26,13 +26,13 @@ func (r *endedRun) confirmWinners() []Start {
 
 // A candidate is a job that may get a confirming start.
 type candidate struct {
-	Start
+	ExtraStart
 	priority int // 2 for each group that the job leads, and 1 for each in which it is the nearest rival
 }
 
 // confirmWorkload picks the jobs that matter to the most load groups of a workload's ranking. Each load is its own
 // group when ranking by a latency, so there may be more leaders than the starts that model.ConfirmStarts allows.
-func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
+func (r *endedRun) confirmWorkload(rows []*rank.Row) []ExtraStart {
 	tried := r.confirmedJobs(rows)
 	canStart := func(row *rank.Row) bool {
 		job := r.jobOf(row)
@@ -66,7 +66,7 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 			}
 			job := r.jobOf(row)
 			if byJob[job] == nil {
-				byJob[job] = &candidate{Start: Start{Job: job, Reason: model.RetryConfirm, Submission: submission}}
+				byJob[job] = &candidate{ExtraStart: ExtraStart{Job: job, Reason: model.RetryConfirm, Submission: submission}}
 				candidates = append(candidates, byJob[job])
 			}
 			c := byJob[job]
@@ -80,10 +80,10 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.priority, a.priority) })
-	var starts []Start
+	var starts []ExtraStart
 	for _, c := range candidates {
 		if c.priority > 0 && len(tried)+len(starts) < model.ConfirmStarts {
-			starts = append(starts, c.Start)
+			starts = append(starts, c.ExtraStart)
 		}
 	}
 	return starts
@@ -96,7 +96,7 @@ func (r *endedRun) confirmedJobs(rows []*rank.Row) map[*model.JobWithAttempts]bo
 	jobs := map[*model.JobWithAttempts]bool{}
 	for _, row := range rows {
 		job := r.jobOf(row)
-		for _, a := range r.checks(job, model.RetryConfirm) { // its confirming attempts
+		for _, a := range r.attemptsFor(job, model.RetryConfirm) { // its confirming attempts
 			if slices.Contains(a.Remeasures(), row.Config.Key) {
 				jobs[job] = true
 			}

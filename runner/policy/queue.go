@@ -37,7 +37,7 @@ func Queued(state *model.State) []ActiveAttempt { return active(state, false) }
 func active(state *model.State, withExecutor bool) []ActiveAttempt {
 	var found []ActiveAttempt
 	for _, job := range state.Jobs {
-		if attempt := job.Pending(); attempt != nil && attempt.Outstanding() == withExecutor { // Outstanding: the executor has it, or may
+		if attempt := job.UnfinishedAttempt(); attempt != nil && attempt.Outstanding() == withExecutor { // Outstanding: the executor has it, or may
 			found = append(found, ActiveAttempt{Job: job, Attempt: attempt})
 		}
 	}
@@ -66,7 +66,7 @@ func NewGate(state *model.State) *Gate {
 	}
 	for _, job := range state.JobsInLatestPlan() { // the jobs that no edit has replaced
 		if job.State() == model.Failed {
-			g.failures[job.Submission(job.Last())]++
+			g.failures[job.Submission(job.LastAttempt())]++
 		}
 		if g.awaitsCanary {
 			trials, _ := job.Trials() // the valid ones
@@ -118,5 +118,5 @@ func (g *Gate) MayStart(a ActiveAttempt) bool {
 		return g.started < g.plan.MaxParallel
 	}
 	// Without a scheduler, jobs that hold no GPU would compete for the host's CPUs and spoil each other's figures.
-	return g.plan.Scheduled() || a.Job.Resources.GPUs > 0 || g.withoutDevices == 0
+	return g.plan.HasScheduler() || a.Job.Resources.GPUs > 0 || g.withoutDevices == 0
 }

@@ -8,34 +8,34 @@ import (
 	"sweeptui/results/stats"
 )
 
-// probe returns the next trial of a search, given its probes so far. A search looks for its answer: the highest load that meets
+// nextProbe returns the next trial of a search, given its probes so far. A search looks for its answer: the highest load that meets
 // the limits, on a grid of loads numbered by step. The bracket is the lowest probe that misses and the highest that passes below it.
 // The type Step is unrelated to those steps: it is one trial to run.
-func (in Input) probe(point *model.LoadPoint, probes []model.Config) (NextTrial, bool) {
+func (in Input) nextProbe(point *model.LoadPoint, probes []model.Config) (NextTrial, bool) {
 	search := point.Search
 	states := rank.Searches(probes, in.Plan.Margin)
 	if len(states) == 0 { // the first probe is at a quarter of the highest load
-		return NextTrial{Point: point, ProbedLoad: search.Value(search.StepOf(search.High / 4))}, true
+		return NextTrial{Point: point, ProbedLoad: search.LoadAt(search.GridIndexOf(search.High / 4))}, true
 	}
 	s := states[0]
 	switch {
 	case s.Repeat != nil: // the ends of the bracket are neighbours, and one of them needs another trial
 		return NextTrial{Point: point, ProbedLoad: s.Repeat.Load}, true
 	case !s.Settled:
-		return NextTrial{Point: point, ProbedLoad: search.Value(newStep(s))}, true
+		return NextTrial{Point: point, ProbedLoad: search.LoadAt(nextGridIndex(s))}, true
 	case s.HighestPass != nil && len(s.HighestPass.Config.Trials) < in.TrialsUserRequested(s.HighestPass.Config.Key): // the user asked for more trials
 		return NextTrial{Point: point, ProbedLoad: s.HighestPass.Load}, true
 	}
-	if control := in.control(s); control != nil {
+	if repeated := in.probeToRepeatForDrift(s); repeated != nil {
 		// Requests names the earlier trial whose requests are sent again.
-		return NextTrial{Point: point, ProbedLoad: control.Load, RepeatOf: control.Config.Trials[0].Number}, true
+		return NextTrial{Point: point, ProbedLoad: repeated.Load, RepeatOf: repeated.Config.Trials[0].Number}, true
 	}
 	return NextTrial{}, false
 }
 
-// control returns the probe that a finished search repeats, to check that the server has not changed speed (drifted):
+// probeToRepeatForDrift returns the probe that a finished search repeats, to check that the server has not changed speed (drifted):
 // the first probe on this server start. It returns nil if that check was done, or drift has been found already.
-func (in Input) control(s *rank.SearchState) *rank.Probe {
+func (in Input) probeToRepeatForDrift(s *rank.SearchState) *rank.Probe {
 	if s.Drift != nil {
 		return nil
 	}
@@ -61,11 +61,11 @@ func (in Input) control(s *rank.SearchState) *rank.Probe {
 	return nil
 }
 
-// newStep picks the step of a load that has not been probed.
-func newStep(s *rank.SearchState) int {
+// nextGridIndex picks the step of a load that has not been probed.
+func nextGridIndex(s *rank.SearchState) int {
 	pass, miss := s.Bracket() // as steps
 	answerAt := slices.Index(s.Probes, s.HighestPass)
-	inside := func(load float64) int { return min(max(s.Search.StepOf(load), pass+1), miss-1) }
+	inside := func(load float64) int { return min(max(s.Search.GridIndexOf(load), pass+1), miss-1) }
 	switch {
 	// The answer may pass only because its requests queue, which a probe at a lower load would show.
 	case s.MayQueue && answerAt == 0:
@@ -83,20 +83,20 @@ func newStep(s *rank.SearchState) int {
 	}
 	// On a bent curve, interpolation keeps landing on one side of the answer, in short strides.
 	// So move at least as far as the last two strides on that side together, which crosses any distance in few probes.
-	step := inside(load)
+	next := inside(load)
 	if answerAt >= 2 {
 		stride := pass - s.Probes[answerAt-2].GridIndex
 		if 2*stride < miss-pass {
-			step = max(step, pass+stride)
+			next = max(next, pass+stride)
 		}
 	}
 	if answerAt+3 < len(s.Probes) { // the miss is at answerAt+1, so this is two probes beyond it
 		stride := s.Probes[answerAt+3].GridIndex - miss
 		if 2*stride < miss-pass {
-			step = min(step, miss-stride)
+			next = min(next, miss-stride)
 		}
 	}
-	return step
+	return next
 }
 
 // climb picks the next load while every probe has passed. It tries the highest load late, as that trial is the slowest and may crash the server.

@@ -61,16 +61,16 @@ var curves = []curve{
 
 // bisect is the plain bisection that the search is compared with. It takes the mean of three trials at each load.
 func bisect(measure func(load float64) float64) (answer float64) {
-	pass, miss := -1, usualSearch.Steps()
+	pass, miss := -1, usualSearch.GridSize()
 	for miss-pass > 1 {
 		step := (pass + miss) / 2
-		if load := usualSearch.Value(step); measure(load)+measure(load)+measure(load) <= 3*tpotLimit {
+		if load := usualSearch.LoadAt(step); measure(load)+measure(load)+measure(load) <= 3*tpotLimit {
 			pass = step
 		} else {
 			miss = step
 		}
 	}
-	return usualSearch.Value(pass)
+	return usualSearch.LoadAt(pass)
 }
 
 // A searchScore holds means over many simulated searches.
@@ -154,15 +154,15 @@ func TestSearchIsExactOnAnyRisingCurveAndGrid(t *testing.T) {
 		search.Low = unit * float64(rapid.IntRange(1, 50).Draw(rt, "low"))
 		search.Step = unit * float64(rapid.IntRange(1, 9).Draw(rt, "step"))
 		search.High = search.Low + unit*float64(rapid.IntRange(0, 300).Draw(rt, "span"))
-		values := rapid.SliceOfN(rapid.IntRange(1, 400), search.Steps(), search.Steps()).Draw(rt, "tpots")
+		values := rapid.SliceOfN(rapid.IntRange(1, 400), search.GridSize(), search.GridSize()).Draw(rt, "tpots")
 		slices.Sort(values)
 		want := 0.0
 		for step, v := range values {
 			if v <= tpotLimit {
-				want = search.Value(step)
+				want = search.LoadAt(step)
 			}
 		}
-		j := searchJob(t, search, func(load float64) model.Trial { return trialOf(tpot, float64(values[search.StepOf(load)])) }).run(t)
+		j := searchJob(t, search, func(load float64) model.Trial { return trialOf(tpot, float64(values[search.GridIndexOf(load)])) }).run(t)
 		if j.answer() != want || !j.state().Settled || len(j.loads) > 30 {
 			rt.Fatalf("answer %v, want %v, after %v", j.answer(), want, j.loads)
 		}

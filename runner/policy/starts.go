@@ -7,8 +7,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Start is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
-type Start struct {
+// A ExtraStart is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
+type ExtraStart struct {
 	Job        *model.JobWithAttempts
 	Reason     model.RetryReason
 	Configs    []string // the keys of the configs to measure
@@ -17,37 +17,37 @@ type Start struct {
 }
 
 // Event is the request that the supervisor records for the start.
-func (s Start) Event() *model.Event {
+func (s ExtraStart) Event() *model.Event {
 	return s.Job.FreshStartEvent(s.Submission, s.Reason, s.Configs, s.Trials)
 }
 
 // An endedRun is a run whose jobs have all ended. The rules for further server starts read it.
 type endedRun struct {
-	state   *model.State
-	ranking *rank.Ranking
-	active  func(submission string) bool // whether it was made since the run last ended
+	state    *model.State
+	ranking  *rank.Ranking
+	isActive func(submission string) bool // whether it was made since the run last ended
 }
 
 // startRules are tried in order, and only the first that returns any starts is used. Later rules are tried again
 // once those starts have ended, so they see the results. Each rule limits the number of its own starts.
-var startRules = []func(*endedRun) []Start{
+var startRules = []func(*endedRun) []ExtraStart{
 	(*endedRun).checkDriftedSearches,
 	(*endedRun).confirmWinners,
 }
 
-// Starts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
+// ExtraStarts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
 // active reports whether a submission was made since the run last ended. Only the jobs of such submissions get starts,
 // so that looking at a run, or editing its limits, starts nothing.
-func Starts(state *model.State, active func(submission string) bool) []Start {
+func ExtraStarts(state *model.State, isActive func(submission string) bool) []ExtraStart {
 	_, tuning := state.TuningSubmission()
-	if !state.Idle() || state.Choosing() || tuning && state.TuningCancelled() { // Choosing: tuning may still pick a row
+	if !state.Idle() || state.TuningMayChooseMore() || tuning && state.TuningCancelled() { // Choosing: tuning may still pick a row
 		return nil
 	}
 	if !state.Plan.Confirm && !slices.ContainsFunc(state.JobsInLatestPlan(), (*model.JobWithAttempts).Searches) {
 		return nil
 	}
-	r := &endedRun{state: state, active: active}
-	if r.windingDown() {
+	r := &endedRun{state: state, isActive: isActive}
+	if r.wasStopped() {
 		return nil
 	}
 	r.ranking = rankBy(state.Plan, state.Results("").Configs)
@@ -64,14 +64,14 @@ func rankBy(plan *model.Plan, configs []model.Config) *rank.Ranking {
 	return ranking
 }
 
-// windingDown reports whether the run should start nothing more: jobs were skipped, or no job finished after the last cancel.
+// wasStopped reports whether the run should start nothing more: jobs were skipped, or no job finished after the last cancel.
 // If a job did finish after it, that cancel was not meant for the whole run.
-func (r *endedRun) windingDown() bool {
+func (r *endedRun) wasStopped() bool {
 	var cancelled, finished *model.Event
 	for _, job := range r.state.JobsInLatestPlan() {
-		a := job.Last()
+		a := job.LastAttempt()
 		switch {
-		case !r.active(job.Submission(a)):
+		case !r.isActive(job.Submission(a)):
 		case a.State() == model.Skipped:
 			return true
 		case a.Cancel != nil:
@@ -96,21 +96,21 @@ func later(a, b *model.Event) *model.Event {
 func (r *endedRun) activeSubmissionOf(job *model.JobWithAttempts) (submission string, ok bool) {
 	a := job.EffectiveAttempt() // the attempt that gives the job its state
 	submission = job.Submission(a)
-	return submission, len(a.Remeasures()) == 0 && r.active(submission)
+	return submission, len(a.Remeasures()) == 0 && r.isActive(submission)
 }
 
-// checks lists the job's attempts that were started for this reason, on behalf of active submissions.
-func (r *endedRun) checks(job *model.JobWithAttempts, reason model.RetryReason) []*model.Attempt {
+// attemptsFor lists the job's attempts that were started for this reason, on behalf of active submissions.
+func (r *endedRun) attemptsFor(job *model.JobWithAttempts, reason model.RetryReason) []*model.Attempt {
 	return slices.DeleteFunc(slices.Clone(job.Attempts), func(a *model.Attempt) bool {
-		return a.RetryCause().Reason != reason || !r.active(job.Submission(a))
+		return a.RetryCause().Reason != reason || !r.isActive(job.Submission(a))
 	})
 }
 
 // checkDriftedSearches starts a job once more if its server changed speed (drifted) during a search. The start runs one trial of the
 // probe that may have missed a limit only because of the drift (Suspect), and one of the search's answer. It runs no more than
 // those, since the new server would then drift too.
-func (r *endedRun) checkDriftedSearches() []Start {
-	var starts []Start
+func (r *endedRun) checkDriftedSearches() []ExtraStart {
+	var starts []ExtraStart
 	for _, search := range r.ranking.Searches {
 		result := search.Result().Config
 		if search.Drift == nil || result.RemovedByEdit {
@@ -118,10 +118,10 @@ func (r *endedRun) checkDriftedSearches() []Start {
 		}
 		job := r.state.Job(result.JobID)
 		submission, isActive := r.activeSubmissionOf(job)
-		if !isActive || job.State() != model.Succeeded || len(r.checks(job, model.RetryDrift)) > 0 {
+		if !isActive || job.State() != model.Succeeded || len(r.attemptsFor(job, model.RetryDrift)) > 0 {
 			continue
 		}
-		start := Start{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}
+		start := ExtraStart{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}
 		for _, probe := range []*rank.Probe{search.Drift.Suspect, search.HighestPass} {
 			if probe != nil {
 				start.Configs = append(start.Configs, probe.Config.Key)
@@ -133,8 +133,8 @@ func (r *endedRun) checkDriftedSearches() []Start {
 }
 
 // merge adds a start to a list in which each job has at most one.
-func merge(starts []Start, start Start) []Start {
-	at := slices.IndexFunc(starts, func(s Start) bool { return s.Job == start.Job })
+func merge(starts []ExtraStart, start ExtraStart) []ExtraStart {
+	at := slices.IndexFunc(starts, func(s ExtraStart) bool { return s.Job == start.Job })
 	if at < 0 {
 		return append(starts, start)
 	}

@@ -131,7 +131,7 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	earlier := tied()
 	earlier.runQueued()
 	// The function says that no submission was made since the run ended; alwaysActive says the opposite.
-	if starts := Starts(earlier.state, func(string) bool { return false }); len(starts) > 0 {
+	if starts := ExtraStarts(earlier.state, func(string) bool { return false }); len(starts) > 0 {
 		t.Errorf("a run that had ended gets %v", starts)
 	}
 
@@ -139,7 +139,7 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	for i, job := range stopped.state.Jobs[:2] {
 		stopped.end(job, stopped.attempt(i, job, 1))
 	}
-	if starts := Starts(stopped.state, alwaysActive); len(starts) > 0 {
+	if starts := ExtraStarts(stopped.state, alwaysActive); len(starts) > 0 {
 		t.Errorf("a run with a job left gets %v", starts)
 	}
 	cancel(stopped, stopped.state.Jobs[2])
@@ -155,7 +155,7 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
 	s := newSweep(t, 2, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20})
 	s.runQueued()
-	start := Starts(s.state, alwaysActive)[0]
+	start := ExtraStarts(s.state, alwaysActive)[0]
 	s.fold(start.Event())
 	if _, due := Trial(For(s.state, start.Job, 2, nil)); !due {
 		t.Error("nothing is due on the same setup")

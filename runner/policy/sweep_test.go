@@ -55,7 +55,7 @@ func (s *sweep) fold(e *model.Event) {
 func (s *sweep) run() *sweep {
 	for {
 		s.runQueued()
-		starts := Starts(s.state, alwaysActive)
+		starts := ExtraStarts(s.state, alwaysActive)
 		if len(starts) == 0 {
 			return s
 		}
@@ -70,7 +70,7 @@ func (s *sweep) run() *sweep {
 
 func (s *sweep) runQueued() {
 	for i, job := range s.state.Jobs {
-		if a := job.Pending(); a != nil {
+		if a := job.UnfinishedAttempt(); a != nil {
 			s.end(job, s.attempt(i, job, a.Number))
 		}
 	}

@@ -75,8 +75,8 @@ func Trial(in Input) (NextTrial, bool) {
 	if in.IsCheck && in.setupChanged() {
 		return NextTrial{}, false // the fingerprint has changed, so new trials would supersede those that they were to check
 	}
-	if step, ok := in.remeasure(); ok {
-		return step, true
+	if next, ok := in.nextRemeasurement(); ok {
+		return next, true
 	}
 	byPoint := map[string][]model.Config{}
 	for _, c := range in.Configs {
@@ -90,13 +90,13 @@ func Trial(in Input) (NextTrial, bool) {
 		configs := byPoint[p.Key]
 		switch {
 		case p.Search != nil:
-			if step, ok := in.probe(p, configs); ok {
-				return step, true
+			if next, ok := in.nextProbe(p, configs); ok {
+				return next, true
 			}
 		case in.StopEarly && isRuledOut(configs):
 		case len(configs) == 0 || in.wasInterrupted(p):
 			return NextTrial{Point: p}, true
-		case slices.ContainsFunc(configs, in.failedHere):
+		case slices.ContainsFunc(configs, in.hadInvalidTrialInAttempt):
 			// Repeating a point after an invalid trial would keep only its lucky trials.
 		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Min }):
 			return NextTrial{Point: p}, true
@@ -139,8 +139,8 @@ func isRuledOut(configs []model.Config) bool {
 	return len(configs) > 0 && !slices.ContainsFunc(configs, hasChance)
 }
 
-// failedHere reports whether this attempt has had an invalid trial of c.
-func (in Input) failedHere(c model.Config) bool {
+// hadInvalidTrialInAttempt reports whether this attempt has had an invalid trial of c.
+func (in Input) hadInvalidTrialInAttempt(c model.Config) bool {
 	return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return t.Invalid != "" && t.Attempt == in.Attempt })
 }
 
@@ -148,14 +148,14 @@ func (in Input) failedHere(c model.Config) bool {
 // A user's own client command may report different configs each time it is called, so each call in this attempt counts as a
 // trial of all of them; otherwise it could be called for ever.
 func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
-	calls := in.clientCalls(configs)
+	calls := in.timesMeasuredInAttempt(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {
 		return max(len(c.Valid()), calls) < due(in.TrialsWanted(c.Key))
 	})
 }
 
-// clientCalls counts how often this attempt's client has measured the configs of one load.
-func (in Input) clientCalls(configs []model.Config) int {
+// timesMeasuredInAttempt counts how often this attempt's client has measured the configs of one load.
+func (in Input) timesMeasuredInAttempt(configs []model.Config) int {
 	calls := map[int]bool{}
 	for i := range configs {
 		for _, t := range configs[i].Valid() {

@@ -104,7 +104,7 @@ func (t *Tuner) whyStop(coverage model.Coverage) model.TuningStop {
 func (t *Tuner) keepsFailing() bool {
 	var failed, lost int
 	for _, job := range t.matrix.rows {
-		if job.Pruned() || job.Submission(job.Last()) != t.submission {
+		if job.Pruned() || job.Submission(job.LastAttempt()) != t.submission {
 			continue
 		}
 		switch {
@@ -123,7 +123,7 @@ func (t *Tuner) keepsFailing() bool {
 // isConfirming reports whether the restarts that check the results after tuning have begun. Their results must not restart tuning.
 func (t *Tuner) isConfirming() bool {
 	return slices.ContainsFunc(t.matrix.rows, func(job *model.JobWithAttempts) bool {
-		return job.Last().IsCheck() && job.Submission(job.Last()) == t.submission
+		return job.LastAttempt().IsCheck() && job.Submission(job.LastAttempt()) == t.submission
 	})
 }
 
@@ -166,7 +166,7 @@ func (t *Tuner) addOffer() bool {
 	}
 	job := t.matrix.rows[choice.Row]
 	// A choice is recorded as a retry of the pruned job, with the reason why it was chosen.
-	t.offers = append(t.offers, ActiveAttempt{Job: job, Attempt: job.Last(), Choice: job.RetryEvent(t.submission, reason)})
+	t.offers = append(t.offers, ActiveAttempt{Job: job, Attempt: job.LastAttempt(), Choice: job.RetryEvent(t.submission, reason)})
 	return true
 }
 
@@ -214,7 +214,7 @@ func (t *Tuner) Evals() (choices []*model.Event) {
 		leads := row.Verdict == rank.Best || t.problem.Frontier && row.Frontier
 		job := t.state.Job(row.Config.JobID)
 		eval := t.matrix.evals[job.Key]
-		if leads && job.Pending() == nil && eval != nil && eval.Pruned() && !chosen[eval] {
+		if leads && job.UnfinishedAttempt() == nil && eval != nil && eval.Pruned() && !chosen[eval] {
 			chosen[eval] = true
 			choices = append(choices, eval.RetryEvent(t.submission, model.ChosenToEvaluate))
 		}
@@ -227,13 +227,13 @@ func MayChoose(state *model.State) bool {
 	if len(Queued(state)) > 0 {
 		return false
 	}
-	if !state.Plan.Scheduled() {
+	if !state.Plan.HasScheduler() {
 		return true // the executor turns away what does not fit
 	}
 	attempts := WithExecutor(state)
 	waiting := 0
 	for _, a := range attempts {
-		if a.Started == nil && !a.QueueStatus().Never { // Never: the scheduler can never give it what it asks for
+		if a.Started == nil && !a.QueueStatus().NeverStarts { // Never: the scheduler can never give it what it asks for
 			waiting++
 		}
 	}

@@ -51,9 +51,9 @@ func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.P
 	for row, job := range m.rows {
 		switch {
 		case job.Pruned():
-		case job.Pending() != nil && len(known.Running) >= maxRunning: // Pending is an attempt that has not ended
+		case job.UnfinishedAttempt() != nil && len(known.Running) >= maxRunning: // Pending is an attempt that has not ended
 			known.Ignored = append(known.Ignored, row)
-		case job.Pending() != nil:
+		case job.UnfinishedAttempt() != nil:
 			known.Running = append(known.Running, row)
 		case job.State() == model.Succeeded || job.FailedByItself(): // as by running out of memory, and not by preemption
 			ended = append(ended, row)
@@ -200,9 +200,9 @@ func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float6
 	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })
 	missed := judged >= 0 && !row.Limits[judged].Met
 	value, known := stats.Figure(figures, limit.Metric)
-	ratio := value / limit.Edge() // Edge is the bound, loosened by any tolerance
+	ratio := value / limit.BoundWithTolerance() // Edge is the bound, loosened by any tolerance
 	if !limit.Upper() {
-		ratio = limit.Edge() / value
+		ratio = limit.BoundWithTolerance() / value
 	}
 	if !known || math.IsNaN(ratio) {
 		ratio = wellWithin

@@ -91,7 +91,7 @@ func TestTuningForTheFrontier(t *testing.T) {
 	s.tune()
 	s.wantBest(t, "x7_y2")
 	last := s.state.Jobs[s.starts[len(s.starts)-1]]
-	if reason := last.Last().RetryCause().Reason; reason != model.ChosenToExtendFrontier {
+	if reason := last.LastAttempt().RetryCause().Reason; reason != model.ChosenToExtendFrontier {
 		t.Errorf("the last row was chosen to %s", reason)
 	}
 }
@@ -103,7 +103,7 @@ func TestOnlyARowsOwnFailureIsAResult(t *testing.T) {
 	}{
 		"out of memory": {model.Event{Outcome: &model.Outcome{State: model.Failed, Cause: "out of GPU memory"}}, 1},
 		"preempted":     {model.Event{Outcome: &model.Outcome{State: model.Failed, Transient: true}}, 0},
-		"lost":          {model.Event{Outcome: &model.Outcome{State: model.Failed}, External: true}, 0},
+		"lost":          {model.Event{Outcome: &model.Outcome{State: model.Failed}, ExternalCause: true}, 0},
 		"cancelled":     {model.Event{Outcome: &model.Outcome{State: model.Cancelled}}, 0},
 	} {
 		s := tunedSweep(t, 4, model.Tune{}, atConcurrency(1))

@@ -12,17 +12,17 @@ import (
 
 // submitting is recorded just before the executor is called. try numbers the calls that are made for one attempt.
 func submitting(a policy.ActiveAttempt, try int) *model.Event {
-	return &model.Event{Kind: model.Submitting, Job: a.Job.ID, Attempt: a.Number, Try: try}
+	return &model.Event{Kind: model.Submitting, Job: a.Job.ID, Attempt: a.Number, SubmitTry: try}
 }
 
 // submitted says that the executor has accepted the attempt, under an id of its own.
 func submitted(a policy.ActiveAttempt, try int, id string) *model.Event {
-	return &model.Event{Kind: model.Submitted, Job: a.Job.ID, Attempt: a.Number, Try: try, ID: id}
+	return &model.Event{Kind: model.Submitted, Job: a.Job.ID, Attempt: a.Number, SubmitTry: try, ID: id}
 }
 
 // deferred says that a try submitted nothing, so the attempt is back in the supervisor's queue.
 func deferred(a policy.ActiveAttempt, try int) *model.Event {
-	return &model.Event{Kind: model.Deferred, Job: a.Job.ID, Attempt: a.Number, Try: try}
+	return &model.Event{Kind: model.Deferred, Job: a.Job.ID, Attempt: a.Number, SubmitTry: try}
 }
 
 // waiting says why the attempt has not started yet.
@@ -32,7 +32,7 @@ func waiting(a policy.ActiveAttempt, wait model.QueueStatus) *model.Event {
 
 // released is an attempt's last event: its processes and its allocation are gone.
 func released(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
-	return &model.Event{Kind: model.ResourcesFreed, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, External: isExternal(outcome)}
+	return &model.Event{Kind: model.ResourcesFreed, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, ExternalCause: isExternal(outcome)}
 }
 
 // externalCauses are failures that have nothing to do with a job's settings.

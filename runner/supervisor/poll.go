@@ -74,11 +74,11 @@ func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 	for _, a := range attempts {
 		if a.Finished == nil {
 			allFinished = false
-		} else if a.Finished.Outcome.Interrupted || a.Attempt != a.Job.Last() {
+		} else if a.Finished.Outcome.Interrupted || a.Attempt != a.Job.LastAttempt() {
 			return true
 		}
 	}
-	return allFinished || s.state.Choosing() || len(policy.Queued(s.state)) > 0 // Choosing: tuning may still start a row
+	return allFinished || s.state.TuningMayChooseMore() || len(policy.Queued(s.state)) > 0 // Choosing: tuning may still start a row
 }
 
 // recordHealth records that the executor has stopped answering, or answers again.
@@ -101,7 +101,7 @@ func (s *supervisor) handleAlive(a policy.ActiveAttempt, wait model.QueueStatus)
 	delete(s.absentSince, uniqueName)
 	delete(s.cancelSent, uniqueName) // so a cancel is repeated until it has worked
 	before := a.QueueStatus()
-	if wait.Reason == before.Reason && wait.Nodes == before.Nodes && wait.Never == before.Never &&
+	if wait.Reason == before.Reason && wait.Nodes == before.Nodes && wait.NeverStarts == before.NeverStarts &&
 		wait.Start.Sub(before.Start).Abs() <= time.Minute {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (s *supervisor) handleUnconfirmedSubmit(a policy.ActiveAttempt, polledAt ti
 		return nil
 	}
 	delete(s.absentSince, s.dir(a).UniqueName())
-	return []*model.Event{deferred(a, a.Submitting.Try)}
+	return []*model.Event{deferred(a, a.Submitting.SubmitTry)}
 }
 
 // handleEnded handles an attempt that the executor says has ended, or has forgotten.

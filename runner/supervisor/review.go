@@ -19,7 +19,7 @@ func (s *supervisor) reviewStamp() reviewStamp {
 		requests: s.state.UserRequests(),
 	}
 	for _, job := range s.state.Jobs {
-		if job.Pending() == nil && !job.Pruned() { // all of its attempts are over
+		if job.UnfinishedAttempt() == nil && !job.Pruned() { // all of its attempts are over
 			stamp.endedAttempts += len(job.Attempts)
 		}
 	}
@@ -42,7 +42,7 @@ func (s *supervisor) review() error {
 		events = s.bestRowEvals()
 	}
 	if len(events) == 0 {
-		for _, start := range policy.Starts(s.state, s.activeSubmissions()) {
+		for _, start := range policy.ExtraStarts(s.state, s.activeSubmissions()) {
 			events = append(events, start.Event())
 		}
 	}

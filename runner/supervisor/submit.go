@@ -38,7 +38,7 @@ type submitPass struct {
 func (s *supervisor) submit(ctx context.Context) error {
 	s.polls.submitting = false // while it is set, polls are put off in favour of more submits
 	queued := slices.DeleteFunc(policy.Queued(s.state), policy.ActiveAttempt.Unwanted)
-	if len(queued) == 0 && !s.state.Choosing() { // Choosing: tuning may still choose a row
+	if len(queued) == 0 && !s.state.TuningMayChooseMore() { // Choosing: tuning may still choose a row
 		return nil
 	}
 	outage, _ := s.state.Stale()
@@ -145,7 +145,7 @@ func nextTry(a policy.ActiveAttempt) int {
 	if a.Submitting == nil {
 		return 1
 	}
-	return a.Submitting.Try + 1
+	return a.Submitting.SubmitTry + 1
 }
 
 // trySubmit makes one try at submitting an attempt, and records what came of it.

@@ -136,7 +136,7 @@ func (s *supervisor) step(ctx context.Context) error {
 	if err := errors.Join(s.cancel(ctx), s.poll(ctx), s.review(), s.submit(ctx)); err != nil {
 		return err
 	}
-	if s.state.Idle() && !s.state.Choosing() { // every attempt is over, and tuning will choose no more rows
+	if s.state.Idle() && !s.state.TuningMayChooseMore() { // every attempt is over, and tuning will choose no more rows
 		return s.finish(ctx)
 	}
 	if s.indexIsBehind() {
@@ -248,7 +248,7 @@ func (s *supervisor) submissions() []string {
 		ids = append(ids, plan.Submission)
 	}
 	for _, e := range s.history.Events {
-		if e.Submission != "" && e.Request != "" {
+		if e.Submission != "" && e.RequestFile != "" {
 			ids = append(ids, e.Submission)
 		}
 	}

@@ -148,7 +148,7 @@ func bench(ctx context.Context, client *load.Client, l model.Load, limits []mode
 func benchOnce(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
 	var progress func(load.Progress)
 	if term.IsTerminal(os.Stderr.Fd()) {
-		progress = func(p load.Progress) { fmt.Fprintf(os.Stderr, "\rmeasuring: %.0f%%", 100*p.Done) }
+		progress = func(p load.Progress) { fmt.Fprintf(os.Stderr, "\rmeasuring: %.0f%%", 100*p.FractionDone) }
 		fmt.Fprint(os.Stderr, "warming up")
 		defer fmt.Fprint(os.Stderr, "\r"+ansi.EraseEntireLine)
 	}

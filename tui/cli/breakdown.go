@@ -21,7 +21,7 @@ func printBreakdowns(tables []report.BreakdownTable) {
 		}
 		line("")
 		if t.Caption != "" {
-			paragraph(t.Caption)
+			printParagraph(t.Caption)
 		}
 		out.print()
 	}

@@ -57,7 +57,7 @@ func (o *compareOptions) compare(oldPath, newPath string) error {
 
 func printComparison(c *report.Comparison) {
 	if c.Simulated {
-		paragraph(report.SimulatedNote)
+		printParagraph(report.SimulatedNote)
 	}
 	out := newTable(nameColumn("CONFIG"), rightColumn("OLD "+metricColumn(c.By).title), rightColumn("NEW"),
 		leftColumn("OUTCOME"), noteColumn("CHANGE (95% INTERVAL)"))
@@ -66,9 +66,9 @@ func printComparison(c *report.Comparison) {
 	}
 	short := out.fitNames(c.RowLabels)
 	out.print()
-	paragraph(c.Sentence())
-	paragraph(short.note)
+	printParagraph(c.Sentence())
+	printParagraph(short.legend)
 	if c.ShowsAveraged() { // some percentile is a mean of the trials' percentiles, which needs a footnote
-		paragraph(report.AveragedNote)
+		printParagraph(report.AveragedNote)
 	}
 }

@@ -57,7 +57,7 @@ func (o *explainOptions) explain(paths []string) error {
 		return printJSON(out)
 	}
 	if ranking.Simulated() {
-		paragraph(report.SimulatedNote)
+		printParagraph(report.SimulatedNote)
 	}
 	if pair != nil {
 		printSideBySide(pair, ranking)
@@ -87,7 +87,7 @@ func (o *explainOptions) sideBySide(ranking *report.Ranking) (*report.SideBySide
 // of settings where the effect of one depends on the other.
 func printExplanation(ranking *report.Ranking) {
 	e := ranking.Explain()
-	paragraph(e.Caption)
+	printParagraph(e.Caption)
 	if len(e.Effects) > 0 {
 		line("")
 		effectsTable(e).print()
@@ -141,7 +141,7 @@ func printSentences(sentences []string) {
 		line("")
 	}
 	for _, sentence := range sentences {
-		paragraph(sentence)
+		printParagraph(sentence)
 	}
 }
 
@@ -165,6 +165,6 @@ func printSideBySide(s *report.SideBySide, ranking *report.Ranking) {
 	out.print()
 	printSentences(fitSentences(s.Verdicts, ranking))
 	if s.ShowsAveraged() { // some percentile is a mean of the trials' percentiles, which needs a footnote
-		paragraph(report.AveragedNote)
+		printParagraph(report.AveragedNote)
 	}
 }

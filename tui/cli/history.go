@@ -90,12 +90,12 @@ func (o *historyOptions) history(ctx context.Context, paths []string) error {
 
 func printHistory(h *report.History) {
 	if h.Simulated {
-		paragraph(report.SimulatedNote)
+		printParagraph(report.SimulatedNote)
 	}
-	paragraph(h.Caption())
+	printParagraph(h.Caption())
 	line("")
 	const narrowest, widest = 10, 60
-	room := outputWidth() - historyTable(h, narrowest).wantedWidth()
+	room := outputWidth() - historyTable(h, narrowest).widthWithoutOptional()
 	table := historyTable(h, min(narrowest+max(room, 0), widest))
 	short := table.fitNames(h.RowLabels)
 	table.print()
@@ -104,7 +104,7 @@ func printHistory(h *report.History) {
 		events = append(events, short.ShortenText(event))
 	}
 	printSentences(events)
-	closing := []string{h.Sentence(), h.Note(), short.note}
+	closing := []string{h.Sentence(), h.Note(), short.legend}
 	if h.ShowsAveraged() { // some percentile is only a mean of the trials' own
 		closing = append(closing, report.AveragedNote)
 	}

@@ -41,8 +41,8 @@ func line(format string, args ...any) {
 	fmt.Fprintln(&stdout, display.Printable(fmt.Sprintf(format, args...)))
 }
 
-// paragraph prints text to stdout, wrapped to the output's width. Each line gets the spaces that text begins with.
-func paragraph(text string) {
+// printParagraph prints text to stdout, wrapped to the output's width. Each line gets the spaces that text begins with.
+func printParagraph(text string) {
 	indent := strings.TrimSuffix(text, strings.TrimLeft(text, " "))
 	for _, wrapped := range report.Wrap(display.Printable(text), outputWidth()-len(indent)) {
 		line("%s%s", indent, wrapped)

@@ -62,7 +62,7 @@ func jobLine(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string
 	if done, planned := job.Trials(); !plan.IsActionsRun() { // a GitHub Actions run plans no trials
 		text += fmt.Sprintf(", %d/%d trials", done, planned)
 	}
-	if detail := report.JobDetail(job, now); detail != "" && (job.Live() == nil || job.Live().Step != "") { // a Step of GitHub Actions changes rarely, so it is shown
+	if detail := report.JobDetail(job, now); detail != "" && (job.LiveProgress() == nil || job.LiveProgress().ActionsStep != "") { // a Step of GitHub Actions changes rarely, so it is shown
 		text += " (" + detail + ")"
 	}
 	return text
@@ -71,7 +71,9 @@ func jobLine(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string
 // sayRefusals prints one line for each cause of refused submissions, since one mistake can get every job refused. If no other job is
 // queued or running, it prints nothing: the run is about to end, and will list its failures.
 func (p *progressLog) sayRefusals(state *model.State) {
-	othersGoOn := slices.ContainsFunc(state.Jobs, func(job *model.JobWithAttempts) bool { return job.Last().Submitted != nil && !job.State().Final() })
+	othersGoOn := slices.ContainsFunc(state.Jobs, func(job *model.JobWithAttempts) bool {
+		return job.LastAttempt().Submitted != nil && !job.State().Final()
+	})
 	if !othersGoOn {
 		return
 	}
@@ -85,6 +87,6 @@ func (p *progressLog) sayRefusals(state *model.State) {
 
 // refused reports whether a job's last attempt ended while it was being submitted.
 func refused(job *model.JobWithAttempts) bool {
-	outcome := job.Last().Outcome()
+	outcome := job.LastAttempt().Outcome()
 	return outcome != nil && outcome.Phase == model.PhaseSubmit
 }

@@ -60,7 +60,7 @@ func (o *rankOptions) print(paths []string, asJSON bool) error {
 // printRanking prints each table with its notes. With top above 0, a table shows only that many rows.
 func printRanking(r *report.Ranking, top int) {
 	if r.Simulated() {
-		paragraph(report.SimulatedNote)
+		printParagraph(report.SimulatedNote)
 	}
 	if len(r.Tables) == 0 {
 		say("There is no config to rank.")
@@ -71,27 +71,27 @@ func printRanking(r *report.Ranking, top int) {
 		if i > 0 {
 			line("")
 		}
-		paragraph(t.Title())
+		printParagraph(t.Title())
 		table := rankingTable(t, t.Top(top))
 		short := table.fitNames(t.RowLabels)
 		table.print()
-		paragraph(t.Beyond(top))                                 // how many rows --top left out
+		printParagraph(t.Beyond(top))                            // how many rows --top left out
 		printRankingBreakdowns(t, t.Top(top))                    // figures by class, by turn and by context length
 		for _, diagnosis := range report.Diagnoses(t.Top(top)) { // the configs' bottlenecks
-			paragraph(short.ShortenText(diagnosis))
+			printParagraph(short.ShortenText(diagnosis))
 		}
 		if len(t.Ranked()) > 1 {
-			paragraph(headline(t, short))
+			printParagraph(headline(t, short))
 		}
-		paragraph(short.note)
+		printParagraph(short.legend)
 		showsAveraged = showsAveraged || t.ShowsAveraged(t.Metrics)
 	}
 	for _, search := range r.Searches {
-		paragraph(report.SearchSentence(search))
+		printParagraph(report.SearchSentence(search))
 	}
-	paragraph(r.CoverageNote()) // warns if tuning left rows of the matrix untried
+	printParagraph(r.CoverageNote()) // warns if tuning left rows of the matrix untried
 	if showsAveraged {
-		paragraph(report.AveragedNote)
+		printParagraph(report.AveragedNote)
 	}
 }
 

@@ -65,7 +65,7 @@ func isActionsName(state *model.State, job *model.JobWithAttempts, text string) 
 	text = strings.Join(strings.Fields(text), " ")
 	isTitle := text == job.Title || strings.HasSuffix(text, " / "+job.Title)
 	isActionsRun := state.Plan.IsActionsRun()
-	return isActionsRun && (isTitle || text == job.Last().SchedulerID())
+	return isActionsRun && (isTitle || text == job.LastAttempt().SchedulerID())
 }
 
 func runNames() (all []string) {

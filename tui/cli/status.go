@@ -67,8 +67,8 @@ func printStatus(run target, state *model.State) {
 		if seconds := job.Seconds(status.Now); seconds > 0 {
 			spent = display.Span(seconds)
 		}
-		if state.Plan.Scheduled() { // local jobs have no id worth showing
-			id = job.Last().SchedulerID()
+		if state.Plan.HasScheduler() { // local jobs have no id worth showing
+			id = job.LastAttempt().SchedulerID()
 		}
 		jobs.addNamed(job.Params, job.Name, job.Group, string(job.State()), trials, spent, id, report.JobDetail(job, status.Now))
 	}
@@ -76,9 +76,9 @@ func printStatus(run target, state *model.State) {
 	short := jobs.fitNames(func() report.RowLabels { return report.RowLabels{Short: shortJobNames(state)} })
 	jobs.print()
 	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
-		paragraph(short.ShortenText(text))
+		printParagraph(short.ShortenText(text))
 	}
-	paragraph(short.note)
+	printParagraph(short.legend)
 	for _, text := range status.Unreadable {
 		say("warning: %s", text)
 	}
@@ -86,8 +86,8 @@ func printStatus(run target, state *model.State) {
 
 func statusHeading(run target, state *model.State, status *report.Status) []string {
 	parts := []string{string(status.State), status.Trials()}
-	if status.Collect != "" { // the state of the step that writes the run's artifacts at its end
-		parts = append(parts, report.CollectStage+" "+string(status.Collect))
+	if status.CollectState != "" { // the state of the step that writes the run's artifacts at its end
+		parts = append(parts, report.CollectStage+" "+string(status.CollectState))
 	}
 	if eta := status.TimeLeft(); eta != "" {
 		parts = append(parts, eta)

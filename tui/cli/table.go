@@ -27,22 +27,22 @@ type table struct {
 }
 
 type column struct {
-	title string
-	right bool // aligned to the right, as figures are
-	names bool // it has the names of configs or jobs, which fitNames may shorten
+	title      string
+	right      bool // aligned to the right, as figures are
+	holdsNames bool // it has the names of configs or jobs, which fitNames may shorten
 
 	// optional columns are left out, from the last to the first, until the table fits.
 	optional bool
 	// droppedLast columns are left out likewise, but only after all optional ones.
 	droppedLast bool
 	// note is for a last column of prose. If that does not fit, each cell goes on lines of its own below its row.
-	note bool
+	holdsProse bool
 }
 
 func leftColumn(title string) column  { return column{title: title} }
 func rightColumn(title string) column { return column{title: title, right: true} }
-func nameColumn(title string) column  { return column{title: title, names: true} }
-func noteColumn(title string) column  { return column{title: title, note: true} }
+func nameColumn(title string) column  { return column{title: title, holdsNames: true} }
+func noteColumn(title string) column  { return column{title: title, holdsProse: true} }
 
 func newTable(columns ...column) *table { return &table{columns: columns} }
 
@@ -61,8 +61,8 @@ func (t *table) addNamed(params model.Params, cells ...string) {
 	t.params = append(t.params, params)
 }
 
-// measure gives the width of each column, and 0 for an empty one.
-func (t *table) measure() []int {
+// columnWidths gives the width of each column, and 0 for an empty one.
+func (t *table) columnWidths() []int {
 	widths := make([]int, len(t.columns))
 	for i, c := range t.columns {
 		for _, row := range t.rows {
@@ -96,7 +96,7 @@ func totalWidth(widths []int, gap int) int {
 
 // widthWithout is the table's width if some columns are left out.
 func (t *table) widthWithout(leftOut func(column) bool, gap int) int {
-	widths := t.measure()
+	widths := t.columnWidths()
 	for i, c := range t.columns {
 		if leftOut(c) {
 			widths[i] = 0
@@ -105,21 +105,21 @@ func (t *table) widthWithout(leftOut func(column) bool, gap int) int {
 	return totalWidth(widths, gap)
 }
 
-// wantedWidth is the table's width without its optional columns and its note.
-func (t *table) wantedWidth() int {
-	return t.widthWithout(func(c column) bool { return c.optional || c.note }, usualGap)
+// widthWithoutOptional is the table's width without its optional columns and its note.
+func (t *table) widthWithoutOptional() int {
+	return t.widthWithout(func(c column) bool { return c.optional || c.holdsProse }, usualGap)
 }
 
 // leastWidth is the table's width with only the columns that cannot be left out or moved.
 func (t *table) leastWidth(gap int) int {
-	return t.widthWithout(func(c column) bool { return c.optional || c.droppedLast || c.note }, gap)
+	return t.widthWithout(func(c column) bool { return c.optional || c.droppedLast || c.holdsProse }, gap)
 }
 
 // fit gives the width of each column on a line that is room characters wide, and 0 for one that has no place on it.
 func (t *table) fit(room int) []int {
-	widths := t.measure()
+	widths := t.columnWidths()
 	for i := len(widths) - 1; i >= 0 && totalWidth(widths, usualGap) > room; i-- {
-		if t.columns[i].optional || t.columns[i].note {
+		if t.columns[i].optional || t.columns[i].holdsProse {
 			widths[i] = 0
 		}
 	}
@@ -147,7 +147,7 @@ func (t *table) write(w io.Writer, room int) {
 	}
 	fmt.Fprintln(out, t.line(titles, widths, gap))
 	last := len(t.columns) - 1
-	notesBelow := t.columns[last].note && widths[last] == 0
+	notesBelow := t.columns[last].holdsProse && widths[last] == 0
 	for _, row := range t.rows {
 		fmt.Fprintln(out, t.line(row, widths, gap))
 		if notesBelow {

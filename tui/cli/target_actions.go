@@ -98,7 +98,9 @@ func (t *actionsTarget) Logs(ctx context.Context, _ *model.JobWithAttempts, atte
 }
 
 // MayLog reports whether a job's logs may still grow.
-func (t *actionsTarget) MayLog(job *model.JobWithAttempts) bool { return job.Pending() != nil }
+func (t *actionsTarget) MayLog(job *model.JobWithAttempts) bool {
+	return job.UnfinishedAttempt() != nil
+}
 
 func (t *actionsTarget) Cancel(ctx context.Context, patterns []string) error {
 	if len(patterns) > 0 {

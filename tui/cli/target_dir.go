@@ -82,7 +82,7 @@ func (t *dirTarget) Logs(_ context.Context, job *model.JobWithAttempts, attempt 
 // MayLog reports whether the job's logs may still grow. A job that has ended counts only while
 // a supervisor is alive to confirm the ending, or `logs -f` would wait for ever.
 func (t *dirTarget) MayLog(job *model.JobWithAttempts) bool {
-	if job.Pending() == nil { // every attempt's processes are known to be gone
+	if job.UnfinishedAttempt() == nil { // every attempt's processes are known to be gone
 		return false
 	}
 	if !job.State().Final() {
@@ -103,7 +103,7 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 	}
 	unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(job *model.JobWithAttempts) bool {
 		// While tuning is still choosing rows, a pruned row that the user names can be cancelled too.
-		mayBeChosen := job.Pruned() && len(ids) > 0 && state.Choosing()
+		mayBeChosen := job.Pruned() && len(ids) > 0 && state.TuningMayChooseMore()
 		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
 	})
 	if len(unfinished) > 0 {
@@ -115,7 +115,7 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 			return err
 		}
 	}
-	if len(unfinished) == 0 && (len(ids) > 0 || !state.Choosing()) {
+	if len(unfinished) == 0 && (len(ids) > 0 || !state.TuningMayChooseMore()) {
 		say("There is nothing to cancel.")
 	} else {
 		say("Cancelled. `sweeptui retry %s` runs the trials that are missing.", t.Handle())

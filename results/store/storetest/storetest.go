@@ -77,8 +77,8 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	for i := range s.Plan.Jobs {
 		job := &s.Plan.Jobs[i]
 		check(writeJob(run, job, templates, random))
-		events = append(events, &model.Event{Kind: model.Submitting, Job: job.ID, Attempt: 1, Try: 1},
-			&model.Event{Kind: model.Submitted, Job: job.ID, Attempt: 1, Try: 1, ID: fmt.Sprint(i)},
+		events = append(events, &model.Event{Kind: model.Submitting, Job: job.ID, Attempt: 1, SubmitTry: 1},
+			&model.Event{Kind: model.Submitted, Job: job.ID, Attempt: 1, SubmitTry: 1, ID: fmt.Sprint(i)},
 			&model.Event{Kind: model.ResourcesFreed, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}})
 	}
 	check(supervisorJournal.Append(append(events, &model.Event{Kind: model.RunEnded, Revision: 1})...))

@@ -127,7 +127,7 @@ func TestStatesOfAnyVersion(t *testing.T) {
 		"a token lives while any job does":  got["twice"].Ended == nil && got["twice"].ID == "4",
 		"the wait status is decoded":        strings.HasSuffix(got["code"].Ended.Cause, "code 3"),
 		"only Slurm's aborts earn a retry":  got["again"].Ended.Transient && got["aborted"].Ended.Transient && !got["code"].Ended.Transient,
-		"only a limit on one job is a wall": got["large"].QueueStatus.Never && !got["turn"].QueueStatus.Never,
+		"only a limit on one job is a wall": got["large"].QueueStatus.NeverStarts && !got["turn"].QueueStatus.NeverStarts,
 	} {
 		if !ok {
 			t.Errorf("not so: %s\n%+v", what, got)

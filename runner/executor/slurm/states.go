@@ -21,7 +21,7 @@ func (r jobRecord) wait() model.QueueStatus {
 	case "RUNNING":
 		return model.QueueStatus{Nodes: r.nodes}
 	case "PENDING":
-		wait := model.QueueStatus{Reason: r.reason, Start: r.start, Never: permanentReason().MatchString(r.reason)}
+		wait := model.QueueStatus{Reason: r.reason, Start: r.start, NeverStarts: permanentReason().MatchString(r.reason)}
 		if wait.Reason == "None" { // the scheduler has not looked at it yet
 			wait.Reason = ""
 		}

@@ -71,7 +71,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 			facts = append(facts, diagnosis...)
 		}
 	}
-	if job.Live() != nil {
+	if job.LiveProgress() != nil {
 		spare -= p.strips
 	}
 	if most := max(spare, 1); !failed && len(facts) > most {
@@ -102,7 +102,7 @@ func fullCaption(p *plot, job *model.JobWithAttempts, configs []*rank.Row, width
 	if both := report.Join(p.caption, readings); ui.Width(both) <= width {
 		return both
 	}
-	if readings != "" && p.strips > 0 && job.Live() != nil {
+	if readings != "" && p.strips > 0 && job.LiveProgress() != nil {
 		latency, _, _ := strings.Cut(p.caption, " ") // "ttft" of "ttft by arrival"
 		if both := report.Join(latency, readings); ui.Width(both) <= width {
 			return both
@@ -134,8 +134,8 @@ func plotByArrival(job *model.JobWithAttempts, configs []*rank.Row, results *rep
 	if shown >= 0 {
 		config = configs[shown].Config
 		line.Limit = report.LimitOn(configs[shown], results.Plotted)
-	} else if progress := job.Live(); progress != nil {
-		config = &model.Config{Key: progress.Config, Search: report.SearchOf(job)}
+	} else if progress := job.LiveProgress(); progress != nil {
+		config = &model.Config{Key: progress.ConfigKey, Search: report.SearchOf(job)}
 	} else {
 		return nil
 	}
@@ -187,7 +187,7 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 	var workloads []string
 	for _, row := range rows {
 		figure := row.Pooled(m)
-		point := chart.Point{X: model.Search{Axis: axis}.Probed(row.Config), Y: figure.Value}
+		point := chart.Point{X: model.Search{Axis: axis}.LoadOf(row.Config), Y: figure.Value}
 		scatter.X.Include(point.X)
 		scatter.Ticks = append(scatter.Ticks, point.X)
 		if !figure.Known {

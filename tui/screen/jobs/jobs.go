@@ -146,7 +146,7 @@ func (s *Screen) showsLogOf(job *model.JobWithAttempts) bool {
 		return false
 	}
 	shown := s.log.Job()
-	return shown.ID == job.ID && shown.Last().Number == job.Last().Number
+	return shown.ID == job.ID && shown.LastAttempt().Number == job.LastAttempt().Number
 }
 
 // syncLog keeps the log pane in its place, and on the newest attempt of the selected job.
@@ -183,7 +183,7 @@ func (s *Screen) matches(job *model.JobWithAttempts) bool {
 		return true
 	}
 	doing := report.JobBadge(job, s.snapshot.Run.Status.Now).Text // such as "queued 5m" or "done"
-	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, string(job.State()), doing, report.Cause(job), job.Last().SchedulerID())
+	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, string(job.State()), doing, report.Cause(job), job.LastAttempt().SchedulerID())
 }
 
 // list builds the rows, and keeps the cursor on the job that it was on.

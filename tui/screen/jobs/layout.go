@@ -74,7 +74,7 @@ func (l layout) headerRows() int {
 
 // detailHeight is the least height of the detail pane when it lies below the list.
 func (s *Screen) detailHeight(body ui.Rect) int {
-	liveReadings := func(job *model.JobWithAttempts) bool { return job.Live().Sparkline.Readings != nil }
+	liveReadings := func(job *model.JobWithAttempts) bool { return job.LiveProgress().Sparkline.Readings != nil }
 	hasReadings := s.snapshot.Jobs.HasReadings || slices.ContainsFunc(s.snapshot.Run.Status.Active, liveReadings)
 	switch {
 	case body.H < 2*readingsDetailHeight:

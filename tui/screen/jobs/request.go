@@ -54,7 +54,7 @@ func (s *Screen) cancelAndRetryKeys() []ui.Key {
 	// On some sources, retrying the failed jobs takes the cancelled ones too.
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
 	// Tuning may still choose a row, and a live GitHub Actions run may still add jobs.
-	moreToCome := run.State.Choosing() || run.State.Plan.IsActionsRun() && run.Live()
+	moreToCome := run.State.TuningMayChooseMore() || run.State.Plan.IsActionsRun() && run.Live()
 	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
 		OffIf(counts.Ended == counts.Jobs && !moreToCome, "every job has ended")
 	if run.Refusal(source.CancelJobs) != "" { // single jobs cannot be cancelled, so advertise this key instead

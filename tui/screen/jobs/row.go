@@ -99,7 +99,7 @@ func (s *Screen) newRowPainter(names ui.NameColumn, width int) rowPainter {
 	var scale chart.Scale
 	scale.Include(results.Low, results.High)
 	for _, job := range status.Active {
-		scale.Include(report.ByArrival(job.Live().Sparkline, results.Latency)...)
+		scale.Include(report.ByArrival(job.LiveProgress().Sparkline, results.Latency)...)
 	}
 	columns := s.columns(names, minNameWidth)
 	if names.ShowsSettings() {
@@ -214,7 +214,7 @@ func (p rowPainter) searchRange(job *model.JobWithAttempts) string {
 			}
 		}
 	}
-	if progress := job.Live(); progress != nil && progress.ProbedLoad != 0 {
+	if progress := job.LiveProgress(); progress != nil && progress.ProbedLoad != 0 {
 		cells[scale.NearestIndex(progress.ProbedLoad, width)] = ui.Accent.Render("●")
 	}
 	return strings.Join(cells, "")

@@ -39,9 +39,9 @@ func latenciesByArrival(job *model.JobWithAttempts, c *model.Config, latency mod
 
 // runningTrial returns the progress of the trial that the job is running for a config, or nil.
 func runningTrial(job *model.JobWithAttempts, c *model.Config) *model.Progress {
-	progress := job.Live()
+	progress := job.LiveProgress()
 	// Progress is stale if its trial is among the config's valid trials already.
-	if progress == nil || progress.Phase != model.PhaseTrial || progress.Config != c.Key || progress.Trial <= len(c.Valid()) {
+	if progress == nil || progress.Phase != model.PhaseTrial || progress.ConfigKey != c.Key || progress.TrialNumber <= len(c.Valid()) {
 		return nil
 	}
 	return progress
@@ -49,7 +49,7 @@ func runningTrial(job *model.JobWithAttempts, c *model.Config) *model.Progress {
 
 // valuesDone is how many of its valuesPerTrial values a running trial has so far.
 func valuesDone(progress *model.Progress) int {
-	return min(int(math.Ceil(progress.Done*valuesPerTrial)), valuesPerTrial)
+	return min(int(math.Ceil(progress.FractionDone*valuesPerTrial)), valuesPerTrial)
 }
 
 // outsideWindow returns, for each value from latenciesByArrival, the fraction of it that lies outside the steady window.

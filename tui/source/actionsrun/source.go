@@ -112,7 +112,7 @@ func (s *Source) Logs(ctx context.Context, job *model.JobWithAttempts) (logs []s
 	}
 	for _, attempt := range slices.Backward(job.Attempts[max(len(job.Attempts)-attemptsWithLogs, 0):]) {
 		path, err := mirror.Log(ctx, attempt)
-		if err != nil && attempt == job.Last() {
+		if err != nil && attempt == job.LastAttempt() {
 			return nil, err
 		}
 		if path == "" {

@@ -161,7 +161,7 @@ func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File
 // Logs lists the logs of the newest attempt, and then those of the attempts before it.
 func (s *Source) Logs(_ context.Context, job *model.JobWithAttempts) ([]source.Log, error) {
 	var logs []source.Log
-	newest := job.Last().Number
+	newest := job.LastAttempt().Number
 	for attempt := newest; attempt > max(newest-attemptsWithLogs, 0); attempt-- {
 		for _, log := range s.run.Logs(job.ID, attempt) {
 			name := log.Name + " log"

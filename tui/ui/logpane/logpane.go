@@ -77,7 +77,7 @@ func (p *Pane) following() bool { return p.offset == logfile.Tail }
 // Follow takes a newer state of the job, and reads again if the log may have grown.
 func (p *Pane) Follow(job *model.JobWithAttempts) []ui.Action {
 	p.job = job
-	if !p.following() || p.complete && job.Last().Over() {
+	if !p.following() || p.complete && job.LastAttempt().Over() {
 		return nil
 	}
 	return p.Read()
@@ -97,7 +97,7 @@ func (p *Pane) Read() []ui.Action {
 }
 
 func (p *Pane) read() linesRead {
-	result := linesRead{jobOver: p.job.Last().Over()}
+	result := linesRead{jobOver: p.job.LastAttempt().Over()}
 	result.logs, result.err = p.source.Logs(p.ctx, p.job)
 	if result.err != nil || len(result.logs) == 0 {
 		return result
@@ -225,7 +225,7 @@ func (p *Pane) FormatOffset(offset int64) string {
 
 // Visible returns the lines in view. If there are none, it may say why.
 func (p *Pane) Visible() (lines []logfile.Line, whyBlank string) {
-	neverStarted := p.job.Last().Started == nil
+	neverStarted := p.job.LastAttempt().Started == nil
 	switch {
 	case p.err != nil:
 		return nil, p.err.Error()
