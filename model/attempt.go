@@ -96,7 +96,7 @@ func (a *Attempt) Outstanding() bool {
 	case a.Submitting == nil:
 		return false
 	}
-	// Try numbers the tries at submitting. The latest may have reached the executor unless it was deferred.
+	// The latest try at submitting may have reached the executor, unless it was deferred.
 	return a.Deferred == nil || a.Deferred.SubmitTry < a.Submitting.SubmitTry
 }
 

@@ -11,8 +11,8 @@ import (
 
 // This file turns a run's state into configs. A Measurement is the record of one trial.
 
-// ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each probe, and a
-// user's client may report results at several loads. variant holds the load values that such a client reported.
+// ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each load that it
+// probes, and a user's client may report results at several loads.
 func ConfigKey(pointKey string, probedLoad float64, reportedLoad Params) string {
 	if probedLoad != 0 {
 		pointKey += "-" + strconv.FormatFloat(probedLoad, 'f', -1, 64)
@@ -22,6 +22,9 @@ func ConfigKey(pointKey string, probedLoad float64, reportedLoad Params) string 
 	}
 	return pointKey
 }
+
+// configKey is the key of the config that the trial belongs to.
+func (m *Measurement) configKey() string { return ConfigKey(m.PointKey, m.ProbedLoad, m.ReportedLoad) }
 
 // Results returns every config of the run: the planned configs, measured or not, and the measured configs that an edit of the
 // sweep has since removed. source names the run.
@@ -165,7 +168,7 @@ func compareLoads(a, b *Measurement) int {
 
 // config describes the config that m belongs to, without its trials. several says that the point gave more than one config.
 func (s *State) config(job *JobWithAttempts, point *LoadPoint, m *Measurement, several bool) Config {
-	p := point.measuredAs(m, several) // the point at m's probe, with the load values that a user's client reported
+	p := point.measuredAs(m, several)
 	c := Config{
 		Name: job.Name, Key: ConfigKey(point.Key, m.ProbedLoad, m.ReportedLoad), PointKey: point.Key, Job: job.Name, JobID: job.ID,
 		Params: slices.Clip(job.Params), Command: job.Command(), Simulated: s.Plan.Simulated,

@@ -2,41 +2,40 @@ package model
 
 import "time"
 
-// A Kind says what an event reports, and so which of its fields are set.
+// A Kind says what an event reports. The comment on each kind names the fields of Event that it sets.
 type Kind string
 
-// Requests, from viewers (screens and commands).
+// User requests, written by the screens and commands.
 const (
-	// Each comment lists the fields of Event that the kind sets.
 	CancelRequested Kind = "cancel" // Job, Attempt
-	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to remeasure, Trials per config; the supervisor writes it too
-	TrialsRequested Kind = "trials" // Job, Trials, Configs
+	RetryRequested  Kind = "retry"  // Job, Attempt (the new one), Submission, Reason, Configs, Trials. The supervisor writes these too
+	TrialsRequested Kind = "trials" // Job, Configs, Trials. The user wants more trials
 
-	CancelTuning Kind = "cancel-tuning" // Revision, UserRequestsSeen: choose no more rows
+	CancelTuning Kind = "cancel-tuning" // Revision, UserRequestsSeen. Tuning is to start no more jobs
 	ResumeTuning Kind = "resume-tuning" // Revision, UserRequestsSeen, Submission
 )
 
 // From the supervisor.
 const (
-	Submitting     Kind = "submitting" // Try. From here on, the executor may have the job
-	Submitted      Kind = "submitted"  // Try, ID
-	Deferred       Kind = "deferred"   // Try. This try certainly did not reach the executor
+	Submitting     Kind = "submitting" // SubmitTry. From here on, the executor may have the job
+	Submitted      Kind = "submitted"  // SubmitTry, ID
+	Deferred       Kind = "deferred"   // SubmitTry. This try certainly did not reach the executor
 	Waiting        Kind = "waiting"    // QueueStatus
-	ResourcesFreed Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
+	ResourcesFreed Kind = "released"   // Outcome, ExternalCause, JournalSize. The processes and the allocation are gone
 	Health         Kind = "health"     // Why: the reason that polling the executor fails; empty once it works again
 	Tuned          Kind = "tuning"     // Tuning, Revision, UserRequestsSeen
-	RunEnded       Kind = "run-ended"  // UserRequestsSeen, Revision: all the work that they asked for is done; Outcome, for a GitHub Actions run
+	RunEnded       Kind = "run-ended"  // Revision, UserRequestsSeen; Outcome for a GitHub Actions run. All the work seen so far is done
 )
 
 // From the job process.
 const (
 	Started    Kind = "started"    // Node
-	Ready      Kind = "ready"      // Fingerprint
+	Ready      Kind = "ready"      // Fingerprint. The server is up
 	Progressed Kind = "progress"   // Progress
 	Measured   Kind = "trial"      // Measurement
-	Scored     Kind = "score"      // Score
+	Scored     Kind = "score"      // Score, of an accuracy eval
 	Finished   Kind = "finished"   // Outcome
-	CleanedUp  Kind = "cleaned-up" // server.stop has run; the job kept its GPUs until then
+	CleanedUp  Kind = "cleaned-up" // No fields. The sweep's server.stop command has run, and the GPUs can be given up
 )
 
 // Unreadable is never written. A journal's reader substitutes it for a damaged line; Why names the line and the damage.
@@ -53,16 +52,16 @@ type Event struct {
 	Submission  string      `json:"ask,omitempty"`
 	Why         string      `json:"why,omitempty"`
 	Reason      RetryReason `json:"reason,omitempty"`
-	RequestFile string      `json:"request,omitempty"` // set on a viewer's events: the file that held them
-	Trials      int         `json:"trials,omitempty"`
-	Configs     []string    `json:"configs,omitempty"` // config keys; in a request for trials, empty means all of the job's configs
+	RequestFile string      `json:"request,omitempty"` // set on a user request: the file that held it
+	Trials      int         `json:"trials,omitempty"`  // how many each of Configs is to get
+	Configs     []string    `json:"configs,omitempty"` // the keys of the configs to measure; for TrialsRequested, empty means all of the job's
 
 	SubmitTry        int    `json:"try,omitempty"`          // counts the tries at submitting one attempt
 	ID               string `json:"id,omitempty"`           // the executor's id for the attempt
 	JournalSize      int64  `json:"journal_size,omitempty"` // bytes in the attempt's journal when the attempt ended
-	UserRequestsSeen int    `json:"requests,omitempty"`     // how many requests from viewers the writer had seen
+	UserRequestsSeen int    `json:"requests,omitempty"`     // how many cancels, retries and so on the event's writer had read
 	Revision         int    `json:"revision,omitempty"`     // the plan's revision that the writer had seen; each edit of the sweep makes a new revision
-	ExternalCause    bool   `json:"external,omitempty"`     // the failure was not caused by the job's settings
+	ExternalCause    bool   `json:"external,omitempty"`     // the job failed, but not through its own settings
 
 	QueueStatus *QueueStatus      `json:"wait,omitempty"`
 	Node        *Node             `json:"node,omitempty"`
@@ -119,8 +118,8 @@ const (
 // Progress is how far the current phase has come.
 type Progress struct {
 	Phase           Phase     `json:"phase"`
-	ConfigKey       string    `json:"config,omitempty"` // key
-	PointKey        string    `json:"point,omitempty"`  // key
+	ConfigKey       string    `json:"config,omitempty"`
+	PointKey        string    `json:"point,omitempty"`
 	ProbedLoad      float64   `json:"probe,omitempty"`  // the load that a search is trying
 	TrialNumber     int       `json:"trial,omitempty"`  // the trial's number among those that count for its config, from 1
 	FractionDone    float64   `json:"done,omitempty"`   // 0 to 1
@@ -139,7 +138,7 @@ type Measurement struct {
 	GPUs              int        `json:"gpus,omitempty"`          // the GPU count, if the result file of an InferenceX job states one
 	Trial             Trial      `json:"trial"`
 	Pooled            *Metrics   `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
-	PooledWholeTrials *Metrics   `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
+	PooledWholeTrials *Metrics   `json:"pooled_whole,omitempty"` // set if Pooled covers only the steady windows
 	Breakdown         *Breakdown `json:"breakdown,omitempty"`    // Pooled by class, turn and context length
 	Approximate       bool       `json:"approximate,omitempty"`  // the percentiles in Pooled are means of the trials' percentiles
 }
@@ -149,11 +148,11 @@ type Outcome struct {
 	State JobState `json:"state"`
 	Cause string   `json:"cause,omitempty"` // short, and the same for jobs that failed alike
 	Phase Phase    `json:"phase,omitempty"`
-	Text  string   `json:"text,omitempty"` // the first real error line
+	Text  string   `json:"text,omitempty"` // the line of a log that best explains the failure
 	Log   string   `json:"log,omitempty"`  // the name of the log that has that line
 	Line  int      `json:"line,omitempty"`
-	// Interrupted: the job was signalled, so only the executor knows the cause.
+	// Interrupted is set if a signal ended the job, so that only the executor knows the cause.
 	Interrupted bool `json:"interrupted,omitempty"`
-	// Transient: preemption or node failure, after which the job is retried automatically.
+	// Transient is set for preemption or a failed node, after which the job is retried automatically.
 	Transient bool `json:"transient,omitempty"`
 }

@@ -71,7 +71,7 @@ func (job *JobWithAttempts) foldTrial(e *Event) {
 		job.measured = map[string][]*Event{}
 	}
 	m := e.Measurement
-	key := ConfigKey(m.PointKey, m.ProbedLoad, m.ReportedLoad)
+	key := m.configKey()
 	trials := job.measured[key]
 	i, found := slices.BinarySearchFunc(trials, m.Trial.Number, func(e *Event, n int) int { return e.Measurement.Trial.Number - n })
 	if found {
@@ -196,7 +196,7 @@ func (job *JobWithAttempts) Interrupted(point string) bool {
 	interruptedIn := 0
 	for _, a := range job.Attempts {
 		if a.Progress != nil {
-			if p := a.Progress.Progress; p.PointKey == point && p.Phase == PhaseTrial && p.FractionDone < 1 { // Done runs from 0 to 1
+			if p := a.Progress.Progress; p.PointKey == point && p.Phase == PhaseTrial && p.FractionDone < 1 {
 				interruptedIn = a.Number
 			}
 		}

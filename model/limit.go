@@ -81,7 +81,7 @@ func (l Limit) BoundWithTolerance() float64 {
 	return l.Bound - l.Tolerance
 }
 
-// Headroom is the distance from v to Edge, as a fraction of Edge. It is negative if v misses the limit.
+// Headroom is the distance from v to BoundWithTolerance, as a fraction of that. It is negative if v misses the limit.
 func (l Limit) Headroom(v float64) float64 {
 	room := v - l.BoundWithTolerance()
 	if l.Upper() {
@@ -93,7 +93,7 @@ func (l Limit) Headroom(v float64) float64 {
 	return room / l.BoundWithTolerance()
 }
 
-// Met reports whether v is within the limit. Edge itself passes only the two-character operators, <= and >=.
+// Met reports whether v is within the limit. The threshold itself passes only the two-character operators, <= and >=.
 func (l Limit) Met(v float64) bool {
 	return l.Headroom(v) > 0 || v == l.BoundWithTolerance() && len(l.Op) == 2
 }

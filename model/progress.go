@@ -77,7 +77,7 @@ func (s *State) Progress(now time.Time) RunProgress {
 		}
 		left := float64(planned - done)
 		if live := job.LiveProgress(); live != nil && live.Phase == PhaseTrial {
-			left = max(left-live.FractionDone, 0) // Done is the finished share of the running trial
+			left = max(left-live.FractionDone, 0)
 		}
 		seconds := left * trialSeconds
 		if state != Running {
@@ -90,7 +90,7 @@ func (s *State) Progress(now time.Time) RunProgress {
 			gpusInUse += gpus
 		}
 	}
-	if trialSeconds > 0 && gpusInUse > 0 && !s.TuningMayChooseMore() { // Choosing: tuning may still add rows
+	if trialSeconds > 0 && gpusInUse > 0 && !s.TuningMayChooseMore() {
 		progress.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
 	}
 	return progress

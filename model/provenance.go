@@ -17,26 +17,39 @@ type Provenance struct {
 	Files  map[string]string `json:"file_hashes,omitempty"` // of its scripts and inputs, by path
 }
 
-// fieldFor returns the field of p that a setting with this name fills in, or nil.
-func (p *Provenance) fieldFor(setting string) *string {
+// The names of the settings that state a field of Provenance.
+var (
+	commitSettings = []string{"commit", "commit_id", "commit_sha", "git_commit", "git_sha", "sha", "build_commit", "vllm_commit", "sglang_commit"}
+	engineSettings = []string{"version", "engine_version", "server_version", "vllm_version", "sglang_version", "trtllm_version", "build_number"}
+	gpuSettings    = []string{"gpu", "gpu_type", "gpu_name", "gpu_info"}
+	imageSettings  = []string{"image", "docker_image", "container_image"}
+)
+
+// plainSettingName drops a setting's dotted prefix and evens out its spelling: "env.Git-SHA" becomes "git_sha".
+func plainSettingName(setting string) string {
 	name := setting[strings.LastIndexByte(setting, '.')+1:]
-	switch strings.ReplaceAll(strings.ToLower(name), "-", "_") {
-	case "commit", "commit_id", "commit_sha", "git_commit", "git_sha", "sha", "build_commit", "vllm_commit", "sglang_commit":
-		return &p.Commit
-	case "version", "engine_version", "server_version", "vllm_version", "sglang_version", "trtllm_version", "build_number":
-		return &p.Engine
-	case "gpu", "gpu_type", "gpu_name", "gpu_info":
-		return &p.GPU
-	case "image", "docker_image", "container_image":
-		return &p.Image
-	}
-	return nil
+	return strings.ReplaceAll(strings.ToLower(name), "-", "_")
 }
 
 // NamesCommit reports whether a setting with this name, such as git_sha, states the commit.
 func NamesCommit(setting string) bool {
-	var p Provenance
-	return p.fieldFor(setting) == &p.Commit
+	return slices.Contains(commitSettings, plainSettingName(setting))
+}
+
+// fieldFor returns the field of p that a setting with this name fills in, or nil.
+func (p *Provenance) fieldFor(setting string) *string {
+	name := plainSettingName(setting)
+	switch {
+	case slices.Contains(commitSettings, name):
+		return &p.Commit
+	case slices.Contains(engineSettings, name):
+		return &p.Engine
+	case slices.Contains(gpuSettings, name):
+		return &p.GPU
+	case slices.Contains(imageSettings, name):
+		return &p.Image
+	}
+	return nil
 }
 
 // Note copies a setting such as git_sha or image into the matching field of p, unless that field is set already.
@@ -58,7 +71,7 @@ func (c *Config) LastingID() ConfigID {
 	return lasting.AnswerID()
 }
 
-// provenance describes a config's newest trial or, if it has no trial, the last attempt of its job, t.
+// provenance describes a config's newest trial or, if it has no trial, the job's last attempt.
 func (job *JobWithAttempts) provenance(c *Config) Provenance {
 	p := Provenance{Commit: job.plan.Commit}
 	attempt := job.LastAttempt()

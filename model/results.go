@@ -56,7 +56,7 @@ type Config struct {
 	SLO           []Limit
 	Search        *Search // set on each probe; the probes of one search share the pointer
 	Eval          *EvalResult
-	RemovedByEdit bool // an edit of the sweep took it out of the plan
+	RemovedByEdit bool
 
 	// Flagged holds the warnings that ranking raised (such as "overloaded"), each with its reason, as read from a filtered export.
 	// They cannot be recomputed, since the export may lack the configs that this config was compared with.
@@ -125,7 +125,7 @@ type Trial struct {
 
 	TooShort         bool              `json:"too_short,omitempty"` // too short to have a steady window
 	HasSamples       bool              `json:"has_samples,omitempty"`
-	QueueKeptGrowing Optional[bool]    `json:"grows,omitzero"`         // the server's queue kept growing; unknown without samples
+	QueueKeptGrowing Optional[bool]    `json:"grows,omitzero"`         // in the server; unknown without samples
 	ClientBound      string            `json:"client_bound,omitempty"` // why the client was the bottleneck
 	LateP99          Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their scheduled time requests were sent
 	Sparkline        Sparkline         `json:"shape,omitzero"`

@@ -2,45 +2,55 @@ package model
 
 import "slices"
 
-// WithoutSupersededPooledFigures returns events that fold to the same configs, and take less room.
-// Each trial's event carries its config's pooled figures so far. The next trial with the same fingerprint supersedes those
-// figures, so they can be dropped.
+// WithoutSupersededPooledFigures returns events that describe the same results, and take less room.
+// Each trial's event carries the figures of its config, pooled over the trials so far. Only the newest of those are ever shown,
+// so the older ones can be dropped.
 func WithoutSupersededPooledFigures(events []*Event) []*Event {
-	type config struct{ job, key string }
-	positions := map[config][]int{} // the indexes in events of each config's trials
-	for i, e := range events {
-		if m := e.Measurement; e.Kind == Measured && m != nil {
-			// A config is a point, at the load that a search tried (Probe) or that a user's own client reported (Variant).
-			c := config{e.Job, ConfigKey(m.PointKey, m.ProbedLoad, m.ReportedLoad)}
-			positions[c] = append(positions[c], i)
-		}
-	}
 	out := slices.Clone(events)
-	number := func(position int) int { return events[position].Measurement.Trial.Number }
-	for _, trials := range positions {
-		slices.SortFunc(trials, func(a, b int) int { return number(a) - number(b) })
-		distinct := slices.CompactFunc(slices.Clone(trials), func(a, b int) bool { return number(a) == number(b) })
-		if len(distinct) < len(trials) {
-			continue // a trial number repeats; the fold keeps only one of those events, so it is unclear which figures are superseded
+	trialNumber := func(index int) int { return events[index].Measurement.Trial.Number }
+	for _, indexes := range trialIndexesByConfig(events) {
+		slices.SortFunc(indexes, func(a, b int) int { return trialNumber(a) - trialNumber(b) })
+		distinct := slices.CompactFunc(slices.Clone(indexes), func(a, b int) bool { return trialNumber(a) == trialNumber(b) })
+		if len(distinct) < len(indexes) {
+			continue // two events have one trial number; only one of them will count, so it is unclear which figures can go
 		}
-		for i := 1; i < len(trials); i++ {
-			earlier := events[trials[i-1]]
-			later := &events[trials[i]].Measurement.Trial
-			// A trial that was stopped early for missing a limit stops counting if that limit is loosened,
-			// and the earlier figures are then needed again.
-			if later.Fingerprint == earlier.Measurement.Trial.Fingerprint && !later.StoppedEarly {
-				out[trials[i-1]] = withoutPooledFigures(*earlier)
+		for i := 1; i < len(indexes); i++ {
+			earlier := events[indexes[i-1]]
+			later := events[indexes[i]]
+			if supersedesPooledFigures(later.Measurement, earlier.Measurement) {
+				out[indexes[i-1]] = withoutPooledFigures(*earlier)
 			}
 		}
 	}
 	return out
 }
 
+type jobAndConfig struct{ jobID, configKey string }
+
+// trialIndexesByConfig returns the indexes in events of each config's trials.
+func trialIndexesByConfig(events []*Event) map[jobAndConfig][]int {
+	indexes := map[jobAndConfig][]int{}
+	for i, e := range events {
+		if e.Kind == Measured && e.Measurement != nil {
+			config := jobAndConfig{e.Job, e.Measurement.configKey()}
+			indexes[config] = append(indexes[config], i)
+		}
+	}
+	return indexes
+}
+
+// supersedesPooledFigures reports whether the pooled figures of a trial will never be needed again, given the config's next trial.
+func supersedesPooledFigures(later, earlier *Measurement) bool {
+	// A trial that was stopped early for missing a limit stops counting if the user loosens that limit. The earlier figures then
+	// count again.
+	return later.Trial.Fingerprint == earlier.Trial.Fingerprint && !later.Trial.StoppedEarly
+}
+
 func withoutPooledFigures(e Event) *Event {
 	m := *e.Measurement
 	m.Pooled = nil
-	m.PooledWholeTrials = nil // pooled over whole trials, not their steady windows
-	m.Breakdown = nil         // pooled by class, turn and context length
+	m.PooledWholeTrials = nil
+	m.Breakdown = nil // the pooled figures by class, turn and context length
 	e.Measurement = &m
 	return &e
 }

@@ -79,8 +79,8 @@ func (job *JobWithAttempts) Tried() bool {
 // FailedByItself reports whether the job's own settings made it fail, as by running out of memory. Tuning learns from such a
 // failure, but not from preemption or a lost node.
 func (job *JobWithAttempts) FailedByItself() bool {
-	a := job.EffectiveAttempt() // the attempt that gives the job its state
-	// External marks a cause such as a full disk or a kill.
+	a := job.EffectiveAttempt()
+	// An external cause is one such as a full disk or a kill.
 	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.ResourcesFreed.ExternalCause
 }
 

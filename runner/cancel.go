@@ -40,8 +40,8 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 		requests = append(requests, state.TuningEvent(model.CancelTuning))
 	}
 	for _, job := range chosenJobs(state, c.ids) {
-		// A pruned row has nothing to stop. It is cancelled only if it is named by id while tuning may still choose it
-		// (state.Choosing), to keep tuning from doing so.
+		// A pruned row has nothing to stop. It is cancelled only if it is named by id while tuning may still choose it, to keep
+		// tuning from doing so.
 		if job.Pruned() && (len(c.ids) == 0 || !state.TuningMayChooseMore()) {
 			continue
 		}

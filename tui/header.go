@@ -190,8 +190,8 @@ func (s *sourceScreen) alerts() (lines []string) {
 		return nil
 	}
 	if run := s.snapshot.Run; run != nil {
-		if run.Status.Stale != "" {
-			lines = append(lines, ui.Caution(run.Status.Stale))
+		if run.Status.WhyStale != "" {
+			lines = append(lines, ui.Caution(run.Status.WhyStale))
 		}
 		if run.Status.Problem != "" {
 			lines = append(lines, ui.Badge(report.StateBadge(model.Failed).With(run.Status.Problem)))

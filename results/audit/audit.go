@@ -31,7 +31,7 @@ type configMetadata struct {
 	PrefillOnly   bool         `json:"prefill_only,omitempty"`
 	GPUs          int          `json:"gpus,omitempty"`
 	Approximate   bool         `json:"approximate,omitempty"` // its percentiles are means of the trials' percentiles
-	RemovedByEdit bool         `json:"replaced,omitempty"`    // an edit of the sweep took it out of the plan
+	RemovedByEdit bool         `json:"replaced,omitempty"`
 
 	SLO               []model.Limit           `json:"slo,omitempty"`
 	Search            search                  `json:"search,omitzero"`

@@ -20,54 +20,58 @@ const (
 	supersededLine = "superseded"
 )
 
+// paramPrefix starts the name of each param's column.
 const paramPrefix = "params."
 
-// A line is one row of the CSV file.
+// A line is one row of the CSV file, for a config or a trial.
 type line struct {
 	configMetadata
-	kind, name string
-	trial      model.Trial     // on a config's line, only its Metrics are used
-	by         string          // the metric that the file is ranked by
-	margin     float64         // how near the best a config must be to count as close
-	coverage   *model.Coverage // how many matrix rows a tuned sweep tried
-	rows       int             // how many lines the whole file has, so that a reader notices if some are gone
+	kind      string          // configLine, trialLine or supersededLine
+	name      string          // the config's
+	trial     model.Trial     // on a config's line, only its Metrics are used
+	rankedBy  string          // a metric
+	margin    float64         // how near the best a config must be to count as close
+	coverage  *model.Coverage // how many matrix rows a tuned sweep tried
+	lineCount int             // how many lines the whole file has, so that a reader notices if some are gone
 
-	row rank.Row // the config's entry in the ranking; set when a config's line is written
+	ranked rank.Row // the config's entry in the ranking; set when a config's line is written
 }
 
-func (l *line) verdict() string { return string(l.row.Verdict) }
-func (l *line) flags() string   { return strings.Join(l.row.FlagNames(), " ") }
-func (l *line) reasons() string { return escapeCell(l.row.Reasons()) }
+func (l *line) verdict() string { return string(l.ranked.Verdict) }
+func (l *line) flags() string   { return strings.Join(l.ranked.FlagNames(), " ") }
+func (l *line) reasons() string { return escapeCell(l.ranked.Reasons()) }
 
 // WriteCSV exports results as a table that [ReadCSV] can read back, in the order of their ranking.
 func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
-	ranking, all, err := rankConfigs(results, o)
+	ranking, configs, err := rankConfigs(results, o)
 	if err != nil {
 		return err
 	}
-	var params []string
+	var paramNames []string
 	lineCount := 0
-	for _, e := range all {
-		lineCount += 1 + len(e.row.Config.Trials) + len(e.row.Config.Superseded)
-		for _, p := range e.Params {
-			if !slices.Contains(params, p.Name) {
-				params = append(params, p.Name)
+	for _, config := range configs {
+		lineCount += 1 + len(config.row.Config.Trials) + len(config.row.Config.Superseded)
+		for _, p := range config.Params {
+			if !slices.Contains(paramNames, p.Name) {
+				paramNames = append(paramNames, p.Name)
 			}
 		}
 	}
-	layout := columns(params, metricsWithColumns(all))
-	var current line // each cell points to a field of current, and formats what that holds at the time
-	cells := make([]cell, len(layout))
-	texts := make([]string, len(layout))
-	for i, col := range layout {
+	fileColumns := columns(paramNames, metricsWithColumns(configs))
+	// A cell formats one field of a line. The cells are made once, and point into current, into which each line is copied in turn.
+	var current line
+	cells := make([]cell, len(fileColumns))
+	texts := make([]string, len(fileColumns))
+	for i, col := range fileColumns {
 		cells[i] = col.cell(&current)
-		texts[i] = escapeCell(col.name)
+		texts[i] = escapeCell(col.name) // the header
 	}
 	out := csv.NewWriter(bufio.NewWriterSize(w, 64<<10))
 	_ = out.Write(texts) // out.Error reports a failure
-	for _, e := range all {
-		for current = range e.lines(ranking) {
-			current.rows = lineCount
+	for _, config := range configs {
+		for next := range config.lines(ranking) {
+			current = next
+			current.lineCount = lineCount
 			current.coverage = results.Coverage
 			for i := range cells {
 				texts[i] = cells[i].write()
@@ -81,12 +85,12 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 
 // lines yields the config's line and then one for each trial. Trial lines repeat the fields that a reader would filter or
 // group by.
-func (e rankedConfig) lines(ranking *rank.Ranking) iter.Seq[line] {
+func (config rankedConfig) lines(ranking *rank.Ranking) iter.Seq[line] {
 	return func(yield func(line) bool) {
-		c := e.row.Config
+		c := config.row.Config
 		pooled := line{
-			configMetadata: e.configMetadata, kind: configLine, name: c.Name, trial: model.Trial{Metrics: e.row.Metrics()},
-			by: ranking.By.String(), margin: ranking.Margin, row: *e.row,
+			configMetadata: config.configMetadata, kind: configLine, name: c.Name, trial: model.Trial{Metrics: config.row.Metrics()},
+			rankedBy: ranking.By.String(), margin: ranking.Margin, ranked: *config.row,
 		}
 		if !yield(pooled) {
 			return

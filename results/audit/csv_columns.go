@@ -19,7 +19,7 @@ var leadingColumns = []column{
 	{"name", func(l *line) cell { return textCell(&l.name) }},
 	{"row", func(l *line) cell { return textCell(&l.kind) }}, // whether the line is a config or a trial
 	{"trial", func(l *line) cell { return zeroAsEmpty(&l.trial.Number, countCell) }},
-	{"rank", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Rank, countCell).write) }}, // l.row is the config in the ranking
+	{"rank", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.ranked.Rank, countCell).write) }},
 	{"verdict", func(l *line) cell { return writeOnly(l.verdict) }},
 	{"flags", func(l *line) cell { return writeOnly(l.flags) }},
 	{"simulated", func(l *line) cell { return zeroAsEmpty(&l.Simulated, boolCell) }},
@@ -29,11 +29,11 @@ var leadingColumns = []column{
 
 // trailingColumns follow the columns of params and metrics.
 var trailingColumns = []column{
-	{"ranked_by", func(l *line) cell { return textCell(&l.by) }},
+	{"ranked_by", func(l *line) cell { return textCell(&l.rankedBy) }},
 	{"margin", func(l *line) cell { return zeroAsEmpty(&l.margin, numberCell) }},
-	{"rows_in_file", func(l *line) cell { return zeroAsEmpty(&l.rows, countCell) }},
-	{"interval_low", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Interval.Value.Low, numberCell).write) }},
-	{"interval_high", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Interval.Value.High, numberCell).write) }},
+	{"rows_in_file", func(l *line) cell { return zeroAsEmpty(&l.lineCount, countCell) }},
+	{"interval_low", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.ranked.Interval.Value.Low, numberCell).write) }},
+	{"interval_high", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.ranked.Interval.Value.High, numberCell).write) }},
 	{"reasons", func(l *line) cell { return writeOnly(l.reasons) }},
 	{"approximate", func(l *line) cell { return zeroAsEmpty(&l.Approximate, boolCell) }}, // percentiles are means of the trials'
 
@@ -45,12 +45,12 @@ var trailingColumns = []column{
 	{"asked_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.AskedTokens, countCell) }}, // output tokens asked for
 	{"invalid", func(l *line) cell { return textCell(&l.trial.Invalid) }},
 	{"first_error", func(l *line) cell { return textCell(&l.trial.FirstError) }},
-	{"grows", func(l *line) cell { return boolCell(&l.trial.QueueKeptGrowing) }},   // the server's queue kept growing
+	{"grows", func(l *line) cell { return boolCell(&l.trial.QueueKeptGrowing) }},
 	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }}, // why the client was the bottleneck
 	{"attempt", func(l *line) cell { return zeroAsEmpty(&l.trial.Attempt, countCell) }},
 	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }}, // which start of the server
 	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
-	{"manifest", func(l *line) cell { return textCell(&l.trial.RequestsHash) }}, // a hash of the requests sent
+	{"manifest", func(l *line) cell { return textCell(&l.trial.RequestsHash) }},
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
 
 	{"position", func(l *line) cell { return zeroAsEmpty(&l.Position, countCell) }}, // in the plan

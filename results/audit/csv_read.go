@@ -35,13 +35,13 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 		if byName[l.name] != nil {
 			return nil, fmt.Errorf("line %d: config %q is listed twice; to combine exports, keep them as separate files", row.Line, l.name)
 		}
-		by, err = model.ParseMetric(l.by)
+		by, err = model.ParseMetric(l.rankedBy)
 		if err != nil {
 			return nil, t.Errorf(row, t.Column("ranked_by"), "%w", err)
 		}
 		margin = l.margin
 		coverage = l.coverage
-		statedRows = max(statedRows, l.rows)
+		statedRows = max(statedRows, l.lineCount)
 		s := &savedConfig{configMetadata: l.configMetadata, name: l.name, pooled: l.trial.Metrics}
 		s.Params = slices.Clone(l.Params)
 		byName[l.name] = s
@@ -52,7 +52,7 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 		if err != nil {
 			return nil, err
 		}
-		statedRows = max(statedRows, l.rows)
+		statedRows = max(statedRows, l.lineCount)
 		s := byName[l.name]
 		kind := strings.ToLower(l.kind)
 		switch {

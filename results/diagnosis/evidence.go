@@ -28,7 +28,7 @@ func gather(c *model.Config, valid []*model.Trial) *evidence {
 	var waited float64 // the sum of the trials' mean queue lengths, by which their shares of waiting are weighted
 	for _, t := range valid {
 		e.requests += trialWeight * float64(t.Completed.Value)
-		if t.QueueKeptGrowing.Value && c.Rate > 0 { // an open loop whose queue kept growing
+		if t.QueueKeptGrowing.Value && c.Rate > 0 { // an open loop
 			e.growing += trialWeight
 		}
 		if t.ClientBound != "" {

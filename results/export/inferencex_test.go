@@ -58,7 +58,7 @@ func TestInferenceXRowOfASweepsConfig(t *testing.T) {
 		c.Pooled.Set(m, v)
 	}
 	replaced := c
-	replaced.RemovedByEdit = true // an edit of the sweep took it out of the plan, so it must get no row
+	replaced.RemovedByEdit = true // so it must get no row
 	rows, err := inferenceXRows(t, c, replaced, model.Config{Name: "broken", Trials: []model.Trial{{Invalid: "no output"}}})
 	if err != nil || len(rows) != 1 {
 		t.Fatalf("got %v, %v", rows, err)

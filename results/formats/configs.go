@@ -121,7 +121,7 @@ func newConfig(repeats []*record) model.Config {
 	return c
 }
 
-// poolWholeTrials sets c.PooledWhole, the figures that include ramp-up and drain, if c.Pooled covers only the steady window.
+// poolWholeTrials sets c.PooledWholeTrials, the figures that include ramp-up and drain, if c.Pooled covers only the steady window.
 // Only `sweeptui bench` states such a window.
 func poolWholeTrials(c *model.Config) {
 	if c.Window() != model.Steady {

@@ -78,7 +78,7 @@ func (r *record) mergeFrom(other *record) {
 	}
 	r.trial.Invalid = cmp.Or(r.trial.Invalid, invalid)
 	r.trial.Failed = cmp.Or(r.trial.Failed, other.trial.Failed)
-	r.trial.InferenceXRow = cmp.Or(r.trial.InferenceXRow, other.trial.InferenceXRow) // the trial's original row in an InferenceX file
+	r.trial.InferenceXRow = cmp.Or(r.trial.InferenceXRow, other.trial.InferenceXRow)
 	r.date = cmp.Or(r.date, other.date)
 	r.runNumber = cmp.Or(r.runNumber, other.runNumber)
 }

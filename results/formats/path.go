@@ -128,13 +128,13 @@ func isSeparator(c rune) bool {
 	return c == '_' || c == '-' || c == ',' || c == ' ' || c == '(' || c == ')'
 }
 
-// A pathReader extracts a record's settings from the tokens of its path, such as tp4 and mns32.
+// A pathReader extracts a record's settings from the pieces into which separators split its path, such as tp4 and mns32.
 type pathReader struct {
 	*record
-	model          string // the model's name, which is removed so that its digits are not read as settings
-	normalizedPath strings.Builder
-	words          []string // the tokens of the folder or file name being read that are not settings
-	pending        int      // how many of the last words may still turn out to be the start of a key
+	model            string // the model's name, which is removed so that its digits are not read as settings
+	normalizedPath   strings.Builder
+	words            []string // the pieces of the folder or file name being read that are not settings
+	possibleKeyWords int      // how many of the last words may still turn out to be the start of a key
 }
 
 // read takes the settings from a part of the path, and returns the words that are left.
@@ -148,7 +148,7 @@ func (p *pathReader) read(part string) string {
 			name = strings.ReplaceAll(name, p.model, "_")
 			p.normalizedPath.WriteString("model_")
 		}
-		p.pending = 0
+		p.possibleKeyWords = 0
 		pieces := slices.AppendSeq(make([]string, 0, 16), strings.FieldsFuncSeq(name, isSeparator))
 		for i := 0; i < len(pieces); i++ {
 			piece := pieces[i]
@@ -162,7 +162,7 @@ func (p *pathReader) read(part string) string {
 	return strings.Join(p.words, "-")
 }
 
-// isKeyAndValue reports whether two tokens belong together, as in mns_32.
+// isKeyAndValue reports whether two pieces belong together, as in mns_32.
 func isKeyAndValue(key, value string) bool {
 	isValue := isNumber(value) && !isUnixTime(value) || value == "inf"
 	return isValue && isLetters(key) && !namePrefixes[strings.ToLower(key)]
@@ -188,9 +188,9 @@ func splitPiece(piece string) (name, value string, explicit bool) {
 func (p *pathReader) readPiece(piece string) {
 	lower := strings.ToLower(piece)
 	name, value, explicit := splitPiece(lower)
-	afterSearch := p.pending > 0 && p.words[len(p.words)-1] == "search" // search_iter_1 is not a repeat: each iteration has its own load
+	afterSearch := p.possibleKeyWords > 0 && p.words[len(p.words)-1] == "search" // search_iter_1 is not a repeat: each iteration has its own load
 	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(piece) {
-		p.pending = 0
+		p.possibleKeyWords = 0
 		return // a run number or a time, which differs between repeats of one config
 	}
 	p.normalizedPath.WriteString(piece)
@@ -207,15 +207,15 @@ func (p *pathReader) readPiece(piece string) {
 		p.keepSetting(setting{name: "id", value: wordValue(piece), about: opaqueID, onlyToTellApart: true, fromPath: true})
 	case isLetters(piece):
 		p.words = append(p.words, piece)
-		p.pending++
+		p.possibleKeyWords++
 		return
 	default:
 		p.words = append(p.words, piece)
 	}
-	p.pending = 0
+	p.possibleKeyWords = 0
 }
 
-// keepKiloLengths sets isl and osl from a token such as 8k1k.
+// keepKiloLengths sets isl and osl from a piece such as 8k1k.
 func (p *pathReader) keepKiloLengths(piece string) {
 	thousands := kiloLengths().FindStringSubmatch(piece)[1:]
 	for i, name := range []string{"isl", "osl"} {
@@ -230,23 +230,23 @@ func (p *pathReader) keepKiloLengths(piece string) {
 // keyEndingIn returns the whole key that ends in the word last, such as max_num_seqs or input_len, and removes its earlier
 // words from p.words.
 func (p *pathReader) keyEndingIn(last string) string {
-	pending := p.words[len(p.words)-p.pending:]
-	if len(pending) == 0 {
+	candidates := p.words[len(p.words)-p.possibleKeyWords:]
+	if len(candidates) == 0 {
 		return last
 	}
-	previous := len(pending) - 1
-	start := slices.IndexFunc(pending, func(word string) bool { return keyStarts[strings.ToLower(word)] })
-	if start == previous && !strings.EqualFold(pending[start], "max") && !strings.EqualFold(pending[start], "num") {
+	previous := len(candidates) - 1
+	start := slices.IndexFunc(candidates, func(word string) bool { return keyStarts[strings.ToLower(word)] })
+	if start == previous && !strings.EqualFold(candidates[start], "max") && !strings.EqualFold(candidates[start], "num") {
 		start = -1 // as in random_in1024 or gpu_tp4
 	}
-	if start < 0 && keyEnds[last] && (last != "rate" || pending[previous] == "request") {
+	if start < 0 && keyEnds[last] && (last != "rate" || candidates[previous] == "request") {
 		start = previous
 	}
 	if start < 0 {
 		return last
 	}
-	p.words = p.words[:len(p.words)-len(pending)+start]
-	return strings.ToLower(strings.Join(pending[start:], "_")) + "_" + last
+	p.words = p.words[:len(p.words)-len(candidates)+start]
+	return strings.ToLower(strings.Join(candidates[start:], "_")) + "_" + last
 }
 
 // addPathSetting keeps a setting that the path states.
@@ -280,7 +280,7 @@ func (p *pathReader) addPathSetting(name, written string) {
 	p.keepSetting(s)
 }
 
-// repeatsFileContents reports whether a token such as c8 or p100 only repeats a setting from the file's contents.
+// repeatsFileContents reports whether a piece such as c8 or p100 only repeats a setting from the file's contents.
 func (p *pathReader) repeatsFileContents(name string, n float64) bool {
 	switch {
 	case name == "c":

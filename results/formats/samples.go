@@ -48,7 +48,7 @@ func (r *record) addSampleSummary(sampled model.Trial) {
 	t.HasSamples = true
 	t.Recording = sampled.Recording
 	t.Sparkline = sampled.Sparkline
-	t.QueueKeptGrowing = sampled.QueueKeptGrowing // whether the server's queue kept growing
+	t.QueueKeptGrowing = sampled.QueueKeptGrowing
 	t.InputTokens = cmp.Or(t.InputTokens, sampled.InputTokens)
 	t.OutputTokens = cmp.Or(t.OutputTokens, sampled.OutputTokens)
 	if !t.Failed.Known {

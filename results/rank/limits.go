@@ -134,7 +134,7 @@ func (h Headroom) Figure() string {
 	limit, v := h.Limit, h.Value.Value
 	// The most that rounding to three digits, or to two decimals, can change v.
 	usualRounding := 0.005*math.Abs(v) + 0.005
-	if limit.Met(v) || math.Abs(v-limit.BoundWithTolerance()) > usualRounding { // Edge is the bound with its tolerance
+	if limit.Met(v) || math.Abs(v-limit.BoundWithTolerance()) > usualRounding {
 		return limit.Metric.Format(v)
 	}
 	_, unit, _ := strings.Cut(limit.Metric.Format(1), " ")

@@ -9,7 +9,7 @@ import (
 	"sweeptui/model/display"
 )
 
-// This file words a job's status. A job's Last is its newest attempt, and its Live is the progress of a running one, or nil.
+// This file words a job's status.
 
 var stateBadges = map[model.JobState]Badge{
 	model.Queued:     {"○", "queued", Faint},

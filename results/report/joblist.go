@@ -12,14 +12,13 @@ import (
 	"sweeptui/results/rank"
 )
 
-// This file words what the list of a run's jobs shows.
+// This file has the texts of the list of a run's jobs. Here a row is a [rank.Row]: one config, with its place in the ranking.
 
-// JobResults is what the list of a run's jobs shows of their results. It groups the ranking's rows (one for each config) by job. It
-// is immutable.
+// JobResults is what the list shows of the jobs' results. It groups the ranking's rows by job, and is immutable.
 type JobResults struct {
-	By      model.Metric  // the metric that is ranked by
-	Plotted model.Metric  // the latency that charts against load show
-	Latency model.Latency // the latency that sparklines show, request by request in order of arrival
+	RankedBy         model.Metric
+	ChartedLatency   model.Metric  // for charts of latency against load
+	SparklineLatency model.Latency // for the small charts of latency during a trial
 
 	// Low and High span every figure that a sparkline shows. Both are NaN if there is none.
 	Low, High float64
@@ -32,8 +31,8 @@ type JobResults struct {
 
 // NewJobResults groups a ranking's rows by job. A job keeps its rows even if the filter Options.Where hides them.
 func NewJobResults(r *Ranking) *JobResults {
-	j := &JobResults{By: r.By, Plotted: r.PlottedLatency(), Low: math.NaN(), High: math.NaN(), oneGroup: len(r.Groups) == 1}
-	j.Latency = ArrivalLatency(j.Plotted)
+	j := &JobResults{RankedBy: r.By, ChartedLatency: r.PlottedLatency(), Low: math.NaN(), High: math.NaN(), oneGroup: len(r.Groups) == 1}
+	j.SparklineLatency = SparklineLatencyFor(j.ChartedLatency)
 	unfiltered := r.Ranking
 	if options := r.Options; options.Where != "" {
 		options.Where = ""
@@ -63,12 +62,12 @@ func (j *JobResults) extendRange(c *model.Config) {
 		}
 		j.Low, j.High = min(j.Low, v), max(j.High, v)
 	}
-	if v, ok := c.Pooled.Get(j.Plotted); ok {
+	if v, ok := c.Pooled.Get(j.ChartedLatency); ok {
 		include(v)
 	}
 	for i := range c.Trials {
 		j.HasReadings = j.HasReadings || c.Trials[i].Sparkline.Readings != nil
-		for _, v := range c.Trials[i].Sparkline.Of(j.Latency) {
+		for _, v := range c.Trials[i].Sparkline.Of(j.SparklineLatency) {
 			if v > 0 {
 				include(float64(v))
 			}
@@ -76,8 +75,8 @@ func (j *JobResults) extendRange(c *model.Config) {
 	}
 }
 
-// ArrivalLatency is the latency that a sparkline shows for a metric. Samples do not record ITL, so TPOT stands in for it.
-func ArrivalLatency(m model.Metric) model.Latency {
+// SparklineLatencyFor is the latency that a sparkline shows for a metric. Samples do not record ITL, so TPOT stands in for it.
+func SparklineLatencyFor(m model.Metric) model.Latency {
 	if latency, _, _ := m.Latency(); latency != model.ITL {
 		return latency
 	}
@@ -113,8 +112,8 @@ func (j *JobResults) probeRow(job *model.JobWithAttempts, probe *rank.Probe) *ra
 	return nil
 }
 
-// SearchAnswer formats a search's answer: the highest load that meets the limits. Until the search has settled, it gives the range
-// between the highest passing load and the lowest miss.
+// SearchAnswer formats a search's answer: the highest load that meets the limits. Until the search has settled on one, it gives the
+// range between the highest passing load and the lowest miss.
 func (j *JobResults) SearchAnswer(job *model.JobWithAttempts) Badge {
 	s := j.SearchState(job)
 	switch {
@@ -141,7 +140,7 @@ func (j *JobResults) SearchAnswer(job *model.JobWithAttempts) Badge {
 // ChartMetric is the latency to plot against a job's loads. For a search it is the latency with the least headroom under its limit, at
 // the lowest load that missed, or else at the highest that passed.
 func (j *JobResults) ChartMetric(job *model.JobWithAttempts) model.Metric {
-	metric := j.Plotted
+	metric := j.ChartedLatency
 	s := j.SearchState(job)
 	if s == nil {
 		return metric
@@ -169,7 +168,7 @@ func Misses(row *rank.Row) bool {
 	return FirstProblem(row) != ""
 }
 
-// BestFigure formats the best value of the ranked metric among rows. A row with a fault is chosen only if all rows have one.
+// BestFigure formats the best value of the ranked metric among rows. A row with a problem is chosen only if all rows have one.
 func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 	var best *rank.Row
 	for _, row := range rows {
@@ -177,7 +176,7 @@ func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 			best = row
 		}
 	}
-	figure := Figure(best, j.By)
+	figure := Figure(best, j.RankedBy)
 	switch {
 	case best == nil:
 		return Badge{}
@@ -190,11 +189,11 @@ func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 }
 
 func (j *JobResults) better(a, b *rank.Row) bool {
-	aFaultless, bFaultless := FirstProblem(a) == "", FirstProblem(b) == ""
+	aIsSound, bIsSound := FirstProblem(a) == "", FirstProblem(b) == ""
 	switch {
-	case aFaultless != bFaultless:
-		return aFaultless
-	case j.By.LowerWins():
+	case aIsSound != bIsSound:
+		return aIsSound
+	case j.RankedBy.LowerWins():
 		return a.Value.Value < b.Value.Value
 	}
 	return a.Value.Value > b.Value.Value
@@ -244,8 +243,8 @@ func NoteForSparkline(job *model.JobWithAttempts, now time.Time) (Badge, bool) {
 	return note, note.Text != ""
 }
 
-// Whereabouts says where a job's newest attempt runs, and how long it has been running.
-func Whereabouts(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string {
+// PlaceAndRunTime says where a job's newest attempt runs, and how long it has been running.
+func PlaceAndRunTime(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string {
 	a := job.LastAttempt()
 	var parts []string
 	if !plan.HasScheduler() {
@@ -271,26 +270,26 @@ func Whereabouts(job *model.JobWithAttempts, plan *model.Plan, now time.Time) st
 	return Join(parts...)
 }
 
-// Facts are sentences about a job and some of its rows, the most pressing first.
-func (j *JobResults) Facts(job *model.JobWithAttempts, rows []*rank.Row, now time.Time) []Badge {
-	facts := stateFacts(job, now)
+// StatusSentences are sentences about a job and some of its rows, the most pressing first.
+func (j *JobResults) StatusSentences(job *model.JobWithAttempts, rows []*rank.Row, now time.Time) []Badge {
+	sentences := stateSentences(job, now)
 	if search := j.SearchState(job); search != nil && len(rows) > 1 {
-		facts = append(facts, Badge{Text: search.Sentence()})
+		sentences = append(sentences, Badge{Text: search.Sentence()})
 		if answer := j.probeRow(job, search.HighestPass); answer != nil {
-			facts = append(facts, Badge{"!", answer.Reasons(), Warning})
+			sentences = append(sentences, Badge{"!", answer.Reasons(), Warning})
 		}
 	} else if len(rows) == 1 && len(rows[0].Config.Trials) > 0 {
-		facts = append(facts, Badge{"!", rows[0].Reasons(), Warning})
+		sentences = append(sentences, Badge{"!", rows[0].Reasons(), Warning})
 	}
 	if job.LastAttempt().Retry != nil {
-		facts = append(facts, Badge{Text: job.LastAttempt().RetryCause().Reason.Sentence(), Tone: Faint})
+		sentences = append(sentences, Badge{Text: job.LastAttempt().RetryCause().Reason.Sentence(), Tone: Faint})
 	}
-	return withText(append(facts, Badge{Text: job.Title, Tone: Faint}))
+	return withText(append(sentences, Badge{Text: job.Title, Tone: Faint}))
 }
 
-// stateFacts explains a job's state: why it waits, why it ended, or what it is doing.
-func stateFacts(job *model.JobWithAttempts, now time.Time) []Badge {
-	outcome := job.EffectiveAttempt().Outcome() // of the attempt that gives the job its state
+// stateSentences explains a job's state: why it waits, why it ended, or what it is doing.
+func stateSentences(job *model.JobWithAttempts, now time.Time) []Badge {
+	outcome := job.EffectiveAttempt().Outcome()
 	switch {
 	case NeverStarts(job):
 		return []Badge{{"!", "It can never start as it was submitted: " + job.LastAttempt().QueueStatus().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
@@ -299,20 +298,20 @@ func stateFacts(job *model.JobWithAttempts, now time.Time) []Badge {
 	case job.State() == model.Queued:
 		return []Badge{{Text: Join("Queued", WaitingFor(job, now))}}
 	case outcome != nil && outcome.State != model.Succeeded:
-		return outcomeFacts(outcome)
+		return outcomeSentences(outcome)
 	}
 	return []Badge{JobNote(job, now)}
 }
 
-func outcomeFacts(outcome *model.Outcome) []Badge {
-	facts := []Badge{StateBadge(outcome.State).With(causeAndPhase(outcome))}
+func outcomeSentences(outcome *model.Outcome) []Badge {
+	sentences := []Badge{StateBadge(outcome.State).With(causeAndPhase(outcome))}
 	if outcome.Text != outcome.Cause {
-		facts = append(facts, Badge{Text: outcome.Text})
+		sentences = append(sentences, Badge{Text: outcome.Text})
 	}
 	if outcome.Log != "" {
-		facts = append(facts, Badge{Text: placeInLog(outcome), Tone: Faint})
+		sentences = append(sentences, Badge{Text: placeInLog(outcome), Tone: Faint})
 	}
-	return facts
+	return sentences
 }
 
 // placeInLog names the log that shows why an attempt failed, and the line if that is known.

@@ -32,7 +32,7 @@ type Status struct {
 	// Unreadable lists the lines of the run's journals that are damaged, and so are missing from its state.
 	Unreadable []string
 	// Stale says for how long, and why, the states of the jobs have been out of date. It is empty if they are not.
-	Stale string
+	WhyStale string
 
 	Seconds, GPUSeconds float64 // over all attempts of all jobs
 
@@ -62,7 +62,7 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable(),
 	}
 	if why, since := state.Stale(); why != "" {
-		s.Stale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
+		s.WhyStale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
 	}
 	s.Tuning = newTuning(state, now)
 	s.mirrored = state.Plan.IsActionsRun()
@@ -173,7 +173,7 @@ func GPUHours(gpuSeconds float64) string { return model.Figure(gpuSeconds / time
 func (s *Status) FailureLines() []string {
 	var lines []string
 	for _, f := range s.Failures {
-		first := f.Jobs[0].EffectiveAttempt().Outcome() // of the attempt that gives the job its state
+		first := f.Jobs[0].EffectiveAttempt().Outcome()
 		summary := display.Plural(len(f.Jobs), "job") + " failed"
 		if first.Phase != "" {
 			summary += " while " + phaseText(first.Phase)

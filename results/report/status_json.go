@@ -16,15 +16,15 @@ type StatusJSON struct {
 	Revision      int                     `json:"revision"` // of the plan; each applied edit of the sweep raises it
 	Simulated     bool                    `json:"simulated"`
 	ReadOnly      string                  `json:"read_only,omitempty"`  // why the run cannot be changed
-	Stale         string                  `json:"stale,omitempty"`      // why the jobs' states may be out of date
+	WhyStale      string                  `json:"stale,omitempty"`      // why the jobs' states may be out of date
 	Problem       string                  `json:"problem,omitempty"`    // what went wrong in ending the run, apart from its jobs
 	Unreadable    []string                `json:"unreadable,omitempty"` // damaged lines of the journals
-	CollectState  model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
+	CollectState  model.JobState          `json:"collect,omitempty"`    // of the step that gathers the run's artifacts after its jobs, if there is one
 	ETASeconds    model.Optional[float64] `json:"eta_seconds"`
 	Supervisor    *SupervisorJSON         `json:"supervisor"`
 	Tuning        *Tuning                 `json:"tuning,omitempty"`
 	Jobs          []jobJSON               `json:"jobs"`
-	RemovedByEdit []jobJSON               `json:"replaced,omitempty"` // jobs that an edit of the sweep took out of the plan
+	RemovedByEdit []jobJSON               `json:"replaced,omitempty"`
 	Failures      []failureJSON           `json:"failures"`
 }
 
@@ -48,11 +48,12 @@ type jobJSON struct {
 	Cause           string                  `json:"cause,omitempty"`
 	Error           string                  `json:"error,omitempty"`
 	Phase           model.Phase             `json:"phase,omitempty"`
-	LastServerReply string                  `json:"answer,omitempty"` // the last reply of a server that is still starting
-	ActionsStep     string                  `json:"step,omitempty"`   // of a GitHub Actions job
-	Score           model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
+	LastServerReply string                  `json:"answer,omitempty"` // while the server is still starting
+	ActionsStep     string                  `json:"step,omitempty"`
+	Score           model.Optional[float64] `json:"score,omitzero"` // of an accuracy eval
 	Node            *model.Node             `json:"node,omitempty"`
-	model.QueueStatus
+
+	model.QueueStatus // adds why the job is queued, its expected start and its nodes
 }
 
 type failureJSON struct {
@@ -69,13 +70,13 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, CollectState: status.CollectState, Jobs: []jobJSON{}, Failures: []failureJSON{},
 	}
 	out.Tuning = status.Tuning
-	out.Stale, _ = state.Stale()
+	out.WhyStale, _ = state.Stale()
 	if status.ETA.Known {
 		out.ETASeconds = model.Known(status.ETA.Value.Round(time.Second).Seconds())
 	}
 	for _, job := range state.Jobs {
 		entry := newJobJSON(job, now)
-		if plan.IsActionsRun() { // a run on GitHub Actions, which does not say how many GPUs a job holds, or how many trials it runs
+		if plan.IsActionsRun() { // GitHub does not say how many GPUs a job holds, or how many trials it runs
 			entry.GPUSeconds = model.Optional[float64]{}
 			entry.TrialsDone = model.Optional[int]{}
 			entry.TrialsPlanned = model.Optional[int]{}
@@ -106,7 +107,6 @@ func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
 		out.RunSeconds = model.Known(seconds)
 		out.GPUSeconds = model.Known(job.GPUSeconds(now))
 	}
-	// The decisive attempt is the one that gives the job its state, usually the newest.
 	if outcome := job.EffectiveAttempt().Outcome(); outcome != nil {
 		out.Cause = outcome.Cause
 		out.Error = outcome.Text
@@ -117,6 +117,7 @@ func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
 		out.LastServerReply = progress.LastServerReply
 		out.ActionsStep = progress.ActionsStep
 	}
+	// Started and Scored are events of the attempt, and nil until they happen.
 	if attempt.Started != nil {
 		out.Node = attempt.Started.Node
 	}
@@ -130,7 +131,8 @@ func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
 func countAttempts(job *model.JobWithAttempts) int {
 	n := 0
 	for _, a := range job.Attempts {
-		if a.Submitting != nil || a.State() == model.Failed || a.Retry != nil && !a.Over() {
+		isPendingRetry := a.Retry != nil && !a.Over()
+		if a.Submitting != nil || a.State() == model.Failed || isPendingRetry {
 			n++
 		}
 	}

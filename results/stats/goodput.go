@@ -8,8 +8,9 @@ import (
 )
 
 // A trial or config has its figures in up to four places, and goodput is set in each. Metrics (a trial's) or Pooled (a config's)
-// cover all requests, and Breakdown covers each class. If those describe the steady window, then WholeMetrics or PooledWhole, and
-// Breakdown.Whole, describe the whole trial. A trial's GoodputWithin names the limits that its goodput was counted against.
+// cover all requests, and Breakdown covers each class. If those describe the steady window, then WholeMetrics or
+// PooledWholeTrials, and Breakdown.Whole, describe the whole trial. A trial's GoodputWithin names the limits that its goodput was
+// counted against.
 
 // WithGoodput returns c, or a copy whose goodput (the rate of requests that meet the limits) is counted from the samples.
 // ownLimits says that the limits are the config's own. Only then does a config without samples keep the goodput that its file states.

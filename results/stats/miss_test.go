@@ -11,7 +11,7 @@ import (
 )
 
 // These tests are of stopping a trial early, or "cutting" it. ClearMiss decides that: it reports whether the requests so far miss a
-// limit, or overload the server, by more than noise explains. ClearMissOfWhole judges a trial that has run to its end.
+// limit, or overload the server, by more than noise explains. ClearMissOfFinished judges a trial that has run to its end.
 
 // A simulatedLoad draws the requests of one trial, in order of arrival, on a server that is slower by some factor.
 type simulatedLoad struct {

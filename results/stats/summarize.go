@@ -17,8 +17,8 @@ const invalidShare = 0.05
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
 		Seconds:      r.Seconds,
-		ClientBound:  r.ClientBound,  // why the client was the bottleneck, if it was
-		RequestsHash: r.RequestsHash, // a hash of the requests sent
+		ClientBound:  r.ClientBound, // why the client was the bottleneck, if it was
+		RequestsHash: r.RequestsHash,
 		HasSamples:   true,
 		Metrics:      Pool([]model.Recording{r}),
 		Sparkline:    Sparkline(r.Samples, model.SparklinePoints),
@@ -35,7 +35,7 @@ func Summarize(r model.Recording) model.Trial {
 		t.Window = model.WholeTrial
 		t.TooShort = t.Invalid == ""
 	}
-	t.QueueKeptGrowing = grows(r, steady) // whether the server's queue kept growing
+	t.QueueKeptGrowing = grows(r, steady)
 	return t
 }
 

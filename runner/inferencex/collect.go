@@ -44,7 +44,7 @@ func Collect(ctx context.Context, runDir, out string, machineKinds []string, log
 	}
 	var evals []inferencex.EvalDir
 	var dialect inferencex.Dialect // the version of InferenceX's file formats
-	var copiesDir string           // the directory that holds the copies
+	var copiesDir string
 	for _, job := range state.Jobs {
 		j, err := inferencex.JobOf(job.Job)
 		if err != nil {
@@ -93,27 +93,34 @@ func lastEval(run *store.Run, job *model.JobWithAttempts) (dir inferencex.EvalDi
 	return dir
 }
 
-// clearCopies removes the copies of the checkout. It first cancels the Slurm jobs left by attempts that were killed before they
-// could clean up. An attempt whose copy (its CI runner's Workspace) still exists is one of those.
+// clearCopies removes the copies of the checkout, after cancelling any Slurm jobs that may still use them.
 func clearCopies(ctx context.Context, run *store.Run, state *model.State, copiesDir string, log io.Writer) error {
 	for _, job := range state.Jobs {
 		for _, attempt := range job.Attempts {
 			if !attempt.Over() {
 				return nil // a retry has come in, and the run will end again
 			}
-			runner, err := ciRunnerOf(run.Attempt(job.ID, attempt.Number))
-			if err == nil && runner != nil {
-				if _, statErr := os.Stat(runner.Workspace); statErr == nil {
-					err = runner.release(ctx, log)
-				}
-			}
-			if err != nil {
+			if err := cancelLeftoverJobs(ctx, run.Attempt(job.ID, attempt.Number), log); err != nil {
 				return err
 			}
 		}
 	}
 	if err := removeAll(copiesDir); err != nil { // only logged, since the artifacts do not depend on it
 		fmt.Fprintln(log, errors.Join(err, hideFromGit(copiesDir)))
+	}
+	return nil
+}
+
+// cancelLeftoverJobs cancels the Slurm jobs that an attempt's launcher submitted, if the attempt was killed before it could clean up.
+// Such an attempt still has its copy of the checkout.
+func cancelLeftoverJobs(ctx context.Context, attempt store.Attempt, log io.Writer) error {
+	runner, err := ciRunnerOf(attempt) // our stand-in for the GitHub Actions runner that the launcher expects
+	if runner == nil || err != nil {
+		return err
+	}
+	_, statErr := os.Stat(runner.Workspace)
+	if hasCopy := statErr == nil; hasCopy {
+		return runner.release(ctx, log)
 	}
 	return nil
 }

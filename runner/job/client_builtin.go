@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// builtinClient measures with package load, inside the job's own process.
+// builtinClient measures with package load, inside the job's own process. Each of its rounds has one trial.
 type builtinClient struct{}
 
 // Needs is empty, as this client asks nothing extra of the job, such as watching for a hung server.
@@ -22,11 +22,11 @@ func (builtinClient) Next(in policy.Input) []policy.NextTrial { return nextTrial
 
 func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
-	round.recorder.enter(trial.progress(model.PhaseWarmup))
-	round.server.client.Adapt(ctx, trial.Point.Load) // finds out which request options the server accepts
+	round.recorder.enter(trial.progress(model.PhaseWarmup)) // shows users the new phase
+	round.server.client.Adapt(ctx, trial.Point.Load)        // finds out which request options the server accepts
 	err := round.server.client.Warmup(ctx, trial.Point.Load)
 	if errors.Is(err, load.ErrHung) {
-		round.jobErr = silentUnderLoad(round.server)
+		round.jobErr = hungServerError(round.server) // ends the job after this round
 	}
 	return err
 }
@@ -34,20 +34,14 @@ func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
 	round.Begin(trial)
-	report := func(p load.Progress) {
-		progress := trial.progress(model.PhaseTrial)
-		progress.FractionDone = p.FractionDone
-		width := int(math.Ceil(p.FractionDone * model.SparklinePoints)) // the sparkline grows as Done goes from 0 to 1
-		progress.Sparkline = stats.Sparkline(p.Samples, width)
-		progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, width)
-		round.recorder.report(progress)
-		round.observe(p.Samples, p.Ended) // may stop the trial early, if it clearly misses a limit
-	}
 	// The trial's number seeds its requests. A trial that is to resend an earlier trial's requests takes that trial's number.
 	number := cmp.Or(trial.repeatOf, round.recorder.job.NextTrialNumber(trial.config))
-	recording, err := round.server.client.Trial(ctx, trial.Point.Load, number, report)
+	recording, err := round.server.client.Trial(ctx, trial.Point.Load, number, func(p load.Progress) {
+		round.recorder.report(liveProgress(round, trial, p))
+		round.observe(p.Samples, p.Ended) // may stop the trial early, if it clearly misses a limit
+	})
 	if recording.Hung {
-		round.jobErr = silentUnderLoad(round.server)
+		round.jobErr = hungServerError(round.server)
 	}
 	switch {
 	case err == nil:
@@ -62,8 +56,18 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 }
 
-// silentUnderLoad returns the failure for a server that has stopped sending on all open requests. Put in round.stopped, it ends
-// the job after this round.
-func silentUnderLoad(s *server) error {
+// liveProgress is what users see of a running trial: how far it has come, and small charts of its latencies and readings so far.
+func liveProgress(round *Round, trial Trial, p load.Progress) model.Progress {
+	progress := trial.progress(model.PhaseTrial)
+	progress.FractionDone = p.FractionDone
+	width := int(math.Ceil(p.FractionDone * model.SparklinePoints)) // the charts grow as the trial goes on
+	progress.Sparkline = stats.Sparkline(p.Samples, width)
+	progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, width)
+	return progress
+}
+
+// hungServerError returns the job's failure for a server that has stopped sending on all open requests. If the server's log shows
+// a cause, that is given.
+func hungServerError(s *server) error {
 	return s.withLoggedCause(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
 }

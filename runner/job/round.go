@@ -114,7 +114,7 @@ func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
 	if relative, err := filepath.Rel(r.recorder.attempt.Run.Dir, result.File); err == nil {
 		result.File = relative
 	}
-	result.InferenceXRow = model.Value(r.recorder.masker.MaskResult([]byte(result.InferenceXRow))) // the original row of an InferenceX file
+	result.InferenceXRow = model.Value(r.recorder.masker.MaskResult([]byte(result.InferenceXRow)))
 	// ClientRun numbers the calls of the client command, each of which has its own directory.
 	result.ClientRun = r.server.shell.outDirs
 	return r.save(t, m, recording)

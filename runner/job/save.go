@@ -109,7 +109,7 @@ func (s *saver) saveReadings(config string, result *model.Trial, series []model.
 }
 
 // pool sets m's pooled figures, which combine all of the config's valid trials that have this fingerprint, the new trial included.
-// PooledWhole covers whole trials, and Pooled only their steady windows. Breakdown splits Pooled by class and turn.
+// Pooled covers only their steady windows. Breakdown splits Pooled by class and turn.
 func (s *saver) pool(config string, m *model.Measurement, recording model.Recording) error {
 	trials := append(s.recorder.job.Measured(config), &m.Trial)
 	trials = slices.DeleteFunc(trials, func(t *model.Trial) bool {

@@ -19,30 +19,32 @@ type earlyStopper struct {
 	point     model.LoadPoint
 	missFound chan struct{} // closed once a miss is found that stops the trial
 
-	mu       sync.Mutex
-	observed bool // the client reports individual requests, not just a summary
-	miss     *model.ClearMiss
-	partial  model.Trial // the figures up to the miss
+	mu         sync.Mutex
+	hasSamples bool // the client reports individual requests, not just a summary
+	miss       *model.ClearMiss
+	partial    model.Trial // the figures up to the miss; its StoppedEarly is set once the trial is stopped
 }
 
 // newEarlyStopper returns nil for a round that must not be stopped early. due lists the round's trials.
 func newEarlyStopper(plan *model.Plan, due []Trial) *earlyStopper {
-	if !plan.StopEarly || len(due) > 1 || due[0].number > 1 {
+	isFirstTrialAlone := len(due) == 1 && due[0].number <= 1
+	if !plan.StopEarly || !isFirstTrialAlone {
 		return nil
 	}
 	return &earlyStopper{point: due[0].Point, missFound: make(chan struct{})}
 }
 
-// observe looks for a clear miss in the requests that have ended. ended counts them, and samples may be only a subset.
+// observe looks for a clear miss in the requests so far. ended counts those that have ended, and samples has them all or, in a large
+// trial, an even selection.
 func (s *earlyStopper) observe(samples []model.Sample, ended int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.observed = true
+	s.hasSamples = true
 	if s.partial.StoppedEarly {
 		return
 	}
 	s.miss = stats.ClearMiss(samples, s.point.Load, s.point.SLO)
-	// Some loads, such as traces, are never cut short, since their early requests do not predict the rest.
+	// Some loads, such as traces, are never stopped early, since their early requests do not predict the rest.
 	if s.miss != nil && stats.MayStopEarly(s.point.Load) {
 		s.partial = stats.SummarizeStoppedEarly(samples, ended)
 		close(s.missFound)
@@ -76,7 +78,7 @@ func (s *earlyStopper) review(result *model.Trial) error {
 	case result.StoppedEarly:
 		result.Miss = s.miss
 		result.Invalid = s.miss.WhyStoppedEarly(s.point.SLO)
-	case s.observed:
+	case s.hasSamples: // the miss seen in the samples stands only if the finished trial's figures confirm it
 		result.Miss = stats.ClearMissOfFinished(*result, s.miss, s.point.Load, s.point.SLO)
 	default:
 		result.Miss = stats.ClearMissOfSummary(result, s.point.Load, s.point.SLO)

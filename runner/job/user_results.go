@@ -10,8 +10,8 @@ import (
 )
 
 // userResults reads the result files that one run of the user's client.command writes, and saves each trial in them once. A
-// command may measure several loads or workloads in one run. Each becomes a config of its own, told apart by its "variant": the
-// values, such as concurrency, in which it differs from the point that the command was run for.
+// command may measure several loads or workloads in one run. Each becomes a config of its own, told apart by its reported load:
+// the values, such as concurrency, in which it differs from the point that the command was run for.
 type userResults struct {
 	round   *Round
 	trial   Trial
@@ -119,7 +119,7 @@ func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
 }
 
 // add makes the savedConfig for a new result. Results that have the same load but differ otherwise must not pool, so all but the
-// first get a "result" number in their variant. Among the numbers that this run of the client has not used, add prefers the one
+// first get a "result" number in their reported load. Among the numbers that this run of the client has not used, add prefers the one
 // under which earlier trials had the same workload, and otherwise takes the lowest.
 func (r *userResults) add(c *model.Config) *savedConfig {
 	load := r.statedLoad(c)

@@ -165,7 +165,6 @@ func questionsOf(sessions map[string][]exchange) map[string][]string {
 	return questions
 }
 
-// A recording's manifest is a hash of the requests that were sent.
 func TestEveryJobGetsTheSameConversations(t *testing.T) {
 	t.Parallel()
 	for _, pace := range []string{`"concurrency":5`, `"rate":100`} {

@@ -159,8 +159,8 @@ func (f *files) withRequiredAPI(l model.Load) model.Load {
 // A trialContent is what one trial sends: a schedule of single requests, or else a plan of conversations.
 type trialContent struct {
 	script   *workload.Script   // the content of each conversation or request
-	schedule workload.Schedule  // if plan is set, this has only the count of requests and the duration
-	plan     *workload.UserPlan // which simulated user holds which conversations
+	schedule workload.Schedule  // if userPlan is set, this has only the count of requests and the duration
+	userPlan *workload.UserPlan // which simulated user holds which conversations
 }
 
 // chooseTrialContent decides what a trial sends. Call markUsed after the trial.
@@ -173,7 +173,7 @@ func (f *files) chooseTrialContent(l model.Load, seed workload.Seed) (trialConte
 	out := trialContent{script: workload.NewScript(l, sources, seed)}
 	if sources[0].Sessions != nil || trace == nil && l.Converses() {
 		plan, err := out.script.PlanUsers()
-		out.plan = &plan
+		out.userPlan = &plan
 		out.schedule = workload.Schedule{Count: plan.Count, Length: plan.Length}
 		return out, err
 	}

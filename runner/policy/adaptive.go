@@ -9,12 +9,16 @@ import (
 	"sweeptui/results/stats"
 )
 
-// With an adaptive count of trials, a config gets trials beyond the minimum only while they could change its verdict.
-// Verdicts depend on the margin: how much worse than the leader a config may be, and still count as equally good.
-// Only trial noise is considered, since no number of trials on this server start would lessen the noise between starts.
+// A sweep may give its count of trials as a range. A config then gets trials beyond the minimum only while they could change its
+// verdict. That depends on the margin: how much worse than the leader a config may be, and still count as equally good.
+// Only the noise between trials is considered, since more trials on this server start cannot lessen the noise between starts.
+//
+// Here a row is a config with its place in the ranking. Its Spread has the count (N), mean and standard deviation (SD) of its
+// trials' figures, and HalfWidth is half the width of the confidence interval of that mean.
 
 const (
-	// leastNoise is a floor on the standard deviation, as a share of the mean, so that two trials that agree by chance do not stop a config's trials.
+	// leastNoise is a floor on the standard deviation, as a share of the mean. Without it, two trials that agree by chance would
+	// end a config's trials.
 	leastNoise = 0.01
 	// leaderWidth is the share of the margin that the half-width of the leader's confidence interval must come within.
 	// It is small, since the leader's noise enters every other config's verdict.
@@ -29,18 +33,17 @@ func (in Input) nextAdaptiveTrial(points []*model.LoadPoint) (NextTrial, bool) {
 	if len(points) == 0 {
 		return NextTrial{}, false
 	}
-	own := map[string]bool{} // this job's configs, by name, as a row may hold a copy of the config
+	isOwn := map[string]bool{} // this job's configs, by name, as a row may hold a copy of the config
 	for i := range in.Configs {
-		own[in.Configs[i].Name] = true
+		isOwn[in.Configs[i].Name] = true
 	}
-	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.Rivals())) // Rivals are the other jobs' configs
-	needsMore := map[string]bool{}                                     // by point
+	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.OtherJobsConfigs()))
+	needsMore := map[string]bool{} // by the key of a load point
 	for _, g := range ranking.Groups {
 		standings := newStandings(g, ranking)
 		for _, row := range standings.rows {
 			c := row.Config
-			// A row's Spread has the count (N), mean and standard deviation of its trials' figures.
-			if own[c.Name] && row.Spread.N < in.TrialsWanted(c.Key).Max && standings.needsTrial(row) {
+			if isOwn[c.Name] && row.Spread.N < in.TrialsWanted(c.Key).Max && standings.needsTrial(row) {
 				needsMore[c.PointKey] = true
 			}
 		}
@@ -62,15 +65,15 @@ type standings struct {
 }
 
 func newStandings(g *rank.Group, ranking *rank.Ranking) standings {
-	r := standings{rows: g.Ranked(), by: ranking.By}
-	for _, row := range r.rows {
+	s := standings{rows: g.Ranked(), by: ranking.By}
+	for _, row := range s.rows {
 		if row.Spread.N > 1 {
-			r.leader = row
-			r.margin = ranking.Margin * row.Value.Value
+			s.leader = row
+			s.margin = ranking.Margin * row.Value.Value
 			break
 		}
 	}
-	return r
+	return s
 }
 
 // withLeastNoise returns the spread of a row's trials, with the floor of leastNoise applied.
@@ -81,28 +84,29 @@ func withLeastNoise(row *rank.Row) stats.TrialSpread {
 }
 
 // needsTrial reports whether a row is still measured too imprecisely for its verdict.
-func (r standings) needsTrial(row *rank.Row) bool {
+func (s standings) needsTrial(row *rank.Row) bool {
 	switch {
 	case row.Spread.N < 2:
 		return true
-	case row == r.leader:
-		return withLeastNoise(row).HalfWidth() > leaderWidth*r.margin || r.leaderIsNoisier()
+	case row == s.leader:
+		return withLeastNoise(row).HalfWidth() > leaderWidth*s.margin || s.leaderIsNoisier()
 	}
 	// gap is the interval of how much worse the row is than the leader.
-	gap := withLeastNoise(row).Shortfall(withLeastNoise(r.leader), r.by)
-	// The row may be worse by more than the margin, or by at most half of it.
-	mayBeEitherSide := gap.High > r.margin && gap.Low <= r.margin/2
-	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*r.margin
-	return mayBeEitherSide || isImpreciseContender || r.unsure(row)
+	gap := withLeastNoise(row).Shortfall(withLeastNoise(s.leader), s.by)
+	mayBeBeyondMargin := gap.High > s.margin
+	mayBeWellWithinMargin := gap.Low <= s.margin/2
+	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*s.margin
+	return (mayBeBeyondMargin && mayBeWellWithinMargin) || isImpreciseContender || s.unsure(row)
 }
 
-func (r standings) unsure(row *rank.Row) bool {
-	return row.Spread.N > 1 && rank.VerdictOf(row.Spread.Shortfall(r.leader.Spread, r.by), r.margin) == rank.Unsure
+// unsure reports whether the row's trials leave it open if the row is within the margin of the leader.
+func (s standings) unsure(row *rank.Row) bool {
+	return row.Spread.N > 1 && rank.VerdictOf(row.Spread.Shortfall(s.leader.Spread, s.by), s.margin) == rank.Unsure
 }
 
 // leaderIsNoisier reports whether some other row has the verdict "unsure" more through the leader's noise than through its own.
-func (r standings) leaderIsNoisier() bool {
-	return slices.ContainsFunc(r.rows, func(row *rank.Row) bool {
-		return row != r.leader && r.unsure(row) && withLeastNoise(r.leader).Variance() > withLeastNoise(row).Variance()
+func (s standings) leaderIsNoisier() bool {
+	return slices.ContainsFunc(s.rows, func(row *rank.Row) bool {
+		return row != s.leader && s.unsure(row) && withLeastNoise(s.leader).Variance() > withLeastNoise(row).Variance()
 	})
 }

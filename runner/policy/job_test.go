@@ -68,7 +68,7 @@ func trialOf(m model.Metric, v float64) model.Trial {
 // step runs one trial, if one is due.
 func (j *job) step() bool {
 	s, ok := Trial(Input{ // the function under test: it says which trial comes next
-		Plan: j.plan, LoadPoints: j.points, Configs: j.configs, Attempt: j.attempt, Rivals: j.rivals,
+		Plan: j.plan, LoadPoints: j.points, Configs: j.configs, Attempt: j.attempt, OtherJobsConfigs: j.rivals,
 		TrialsUserRequested: func(string) int { return j.raised },
 		TrialsWanted: func(string) model.TrialCount {
 			return model.TrialCount{Min: max(j.plan.Trials.Min, j.raised), Max: max(j.plan.Trials.Max, j.raised)}

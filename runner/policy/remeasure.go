@@ -6,25 +6,27 @@ import (
 	"sweeptui/model"
 )
 
-// nextRemeasurement returns the next trial (a Step) of the configs that this attempt was started to measure again. The trial repeats
-// the requests of the first start's trials, so that any difference between the two starts is due to the server.
-// An Input is what a job knows before a trial.
+// An attempt may be started only to measure some configs again, on a fresh server. Input.Remeasure has their keys, and the rest of
+// an Input is what the job knows before a trial: its load points, and its configs with their trials so far.
+
+// nextRemeasurement returns the next trial of the configs that this attempt was started to measure again. The trial repeats the
+// requests of the first start's trials, so that any difference between the two starts is due to the server.
 func (in Input) nextRemeasurement() (NextTrial, bool) {
 	for _, key := range in.Remeasure {
 		c := in.config(key)
 		if c == nil || c.RemovedByEdit {
 			continue
 		}
-		at := slices.IndexFunc(in.LoadPoints, func(p model.LoadPoint) bool { return p.Key == c.PointKey })
-		siblings := in.measuredWith(c)
-		done := in.timesMeasuredInAttempt(siblings) // how often this attempt has measured them
-		// Skip a point that is gone, one that has had its trials, and one with an invalid trial in this attempt.
-		if at < 0 || done >= in.RemeasureTrials || slices.ContainsFunc(siblings, in.hadInvalidTrialInAttempt) {
+		pointIndex := slices.IndexFunc(in.LoadPoints, func(p model.LoadPoint) bool { return p.Key == c.PointKey })
+		measuredTogether := in.measuredWith(c)
+		done := in.timesMeasuredInAttempt(measuredTogether)
+		pointWasRemoved := pointIndex < 0
+		if pointWasRemoved || done >= in.RemeasureTrials || slices.ContainsFunc(measuredTogether, in.hadInvalidTrialInAttempt) {
 			continue
 		}
-		next := NextTrial{Point: &in.LoadPoints[at], RepeatOf: done + 1} // send the requests of the trial with that number
+		next := NextTrial{Point: &in.LoadPoints[pointIndex], RepeatOf: done + 1} // trial 1 is repeated first, then trial 2
 		if c.Search != nil {
-			next.ProbedLoad = c.Search.LoadOf(c) // the load at which c ran
+			next.ProbedLoad = c.Search.LoadOf(c)
 		}
 		return next, true
 	}

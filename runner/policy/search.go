@@ -8,9 +8,11 @@ import (
 	"sweeptui/results/stats"
 )
 
-// nextProbe returns the next trial of a search, given its probes so far. A search looks for its answer: the highest load that meets
-// the limits, on a grid of loads numbered by step. The bracket is the lowest probe that misses and the highest that passes below it.
-// The type Step is unrelated to those steps: it is one trial to run.
+// A search looks for the highest load that meets the limits. The loads that it may try form a grid, and each load that it has
+// tried is a probe. The bracket is the lowest probe that misses a limit, and the highest that passes below it. The search narrows
+// the bracket until its ends are neighbours on the grid. A probe's headroom is its distance from the tightest limit.
+
+// nextProbe returns the next trial of a search, given its probes so far.
 func (in Input) nextProbe(point *model.LoadPoint, probes []model.Config) (NextTrial, bool) {
 	search := point.Search
 	states := rank.Searches(probes, in.Plan.Margin)
@@ -23,18 +25,17 @@ func (in Input) nextProbe(point *model.LoadPoint, probes []model.Config) (NextTr
 		return NextTrial{Point: point, ProbedLoad: s.Repeat.Load}, true
 	case !s.Settled:
 		return NextTrial{Point: point, ProbedLoad: search.LoadAt(nextGridIndex(s))}, true
-	case s.HighestPass != nil && len(s.HighestPass.Config.Trials) < in.TrialsUserRequested(s.HighestPass.Config.Key): // the user asked for more trials
+	case s.HighestPass != nil && len(s.HighestPass.Config.Trials) < in.TrialsUserRequested(s.HighestPass.Config.Key):
 		return NextTrial{Point: point, ProbedLoad: s.HighestPass.Load}, true
 	}
 	if repeated := in.probeToRepeatForDrift(s); repeated != nil {
-		// Requests names the earlier trial whose requests are sent again.
 		return NextTrial{Point: point, ProbedLoad: repeated.Load, RepeatOf: repeated.Config.Trials[0].Number}, true
 	}
 	return NextTrial{}, false
 }
 
-// probeToRepeatForDrift returns the probe that a finished search repeats, to check that the server has not changed speed (drifted):
-// the first probe on this server start. It returns nil if that check was done, or drift has been found already.
+// probeToRepeatForDrift returns the probe that a finished search measures again, to check that the server has not changed speed
+// (drifted): the first probe on this server start. It returns nil if that check was done, or drift has been found already.
 func (in Input) probeToRepeatForDrift(s *rank.SearchState) *rank.Probe {
 	if s.Drift != nil {
 		return nil
@@ -52,8 +53,9 @@ func (in Input) probeToRepeatForDrift(s *rank.SearchState) *rank.Probe {
 			continue
 		}
 		trials := p.Config.Trials
-		// A probe that has as many trials as an answer needs, or whose last trial is no older than the newest probe, is not repeated.
-		if len(trials) >= rank.AnswerTrials || !trials[len(trials)-1].Ended.Before(newest.Ended) {
+		hasAllTrials := len(trials) >= rank.AnswerTrials
+		wasMeasuredLast := !trials[len(trials)-1].Ended.Before(newest.Ended)
+		if hasAllTrials || wasMeasuredLast {
 			return nil
 		}
 		return p
@@ -61,51 +63,52 @@ func (in Input) probeToRepeatForDrift(s *rank.SearchState) *rank.Probe {
 	return nil
 }
 
-// nextGridIndex picks the step of a load that has not been probed.
+// nextGridIndex picks a load that has not been probed, and returns its index on the grid.
 func nextGridIndex(s *rank.SearchState) int {
-	pass, miss := s.Bracket() // as steps
-	answerAt := slices.Index(s.Probes, s.HighestPass)
-	inside := func(load float64) int { return min(max(s.Search.GridIndexOf(load), pass+1), miss-1) }
+	pass, miss := s.Bracket()                       // as indexes on the grid
+	passAt := slices.Index(s.Probes, s.HighestPass) // s.Probes is in order of load
+	insideBracket := func(load float64) int { return min(max(s.Search.GridIndexOf(load), pass+1), miss-1) }
 	switch {
-	// The answer may pass only because its requests queue, which a probe at a lower load would show.
-	case s.MayQueue && answerAt == 0:
+	// The highest pass may meet its TPOT limit only because the server queues requests. A probe at a lower load would show that.
+	case s.MayQueue && passAt == 0:
 		return (pass - 1) / 2
 	case s.MayQueue:
-		return (s.Probes[answerAt-1].GridIndex + pass) / 2
+		return (s.Probes[passAt-1].GridIndex + pass) / 2
 	case s.LowestMiss == nil:
-		return inside(climb(s))
+		return insideBracket(climb(s))
 	case s.HighestPass == nil:
-		return inside(descend(s))
+		return insideBracket(descend(s))
 	}
-	load, ok := crossing(s.HighestPass, s.LowestMiss)
+	load, ok := loadAtZeroHeadroom(s.HighestPass, s.LowestMiss)
 	if !ok {
 		return (pass + miss) / 2
 	}
-	// On a bent curve, interpolation keeps landing on one side of the answer, in short strides.
-	// So move at least as far as the last two strides on that side together, which crosses any distance in few probes.
-	next := inside(load)
-	if answerAt >= 2 {
-		stride := pass - s.Probes[answerAt-2].GridIndex
-		if 2*stride < miss-pass {
-			next = max(next, pass+stride)
+	// Headroom is seldom a straight line. The estimates then keep landing on one side of the answer, and creep towards it. So if
+	// the bracket is still wide, move each end at least as far as its last two moves together.
+	next := insideBracket(load)
+	if passAt >= 2 {
+		lastTwoMoves := pass - s.Probes[passAt-2].GridIndex
+		if 2*lastTwoMoves < miss-pass {
+			next = max(next, pass+lastTwoMoves)
 		}
 	}
-	if answerAt+3 < len(s.Probes) { // the miss is at answerAt+1, so this is two probes beyond it
-		stride := s.Probes[answerAt+3].GridIndex - miss
-		if 2*stride < miss-pass {
-			next = min(next, miss-stride)
+	missAt := passAt + 1
+	if missAt+2 < len(s.Probes) {
+		lastTwoMoves := s.Probes[missAt+2].GridIndex - miss
+		if 2*lastTwoMoves < miss-pass {
+			next = min(next, miss-lastTwoMoves)
 		}
 	}
 	return next
 }
 
-// climb picks the next load while every probe has passed. It tries the highest load late, as that trial is the slowest and may crash the server.
-// It doubles the first load, extrapolates from the second and third probes, and then goes to the highest load.
+// climb picks the next load while every probe has passed. It doubles the first load, extrapolates after the second and third
+// probes, and only then goes to the highest load, as that trial is the slowest and may crash the server.
 func climb(s *rank.SearchState) float64 {
 	if len(s.Probes) == 1 {
 		return 2 * s.HighestPass.Load
 	}
-	if load, ok := crossing(s.Probes[0], s.HighestPass); ok && len(s.Probes) <= 3 {
+	if load, ok := loadAtZeroHeadroom(s.Probes[0], s.HighestPass); ok && len(s.Probes) <= 3 {
 		return min(load, s.Search.High)
 	}
 	return s.Search.High
@@ -115,19 +118,19 @@ func climb(s *rank.SearchState) float64 {
 // otherwise takes a quarter of the lowest load tried.
 func descend(s *rank.SearchState) float64 {
 	if len(s.Probes) > 1 && len(s.Probes) <= 4 {
-		if load, ok := crossing(s.LowestMiss, s.Probes[1]); ok {
+		if load, ok := loadAtZeroHeadroom(s.LowestMiss, s.Probes[1]); ok {
 			return max(load, 0)
 		}
 	}
 	return s.LowestMiss.Load / 4
 }
 
-// crossing is the load at which the line through two probes' headroom (their distance from the limit) reaches zero.
+// loadAtZeroHeadroom is the load at which the straight line through two probes' headroom reaches zero.
 // It reports false if headroom does not fall from low to high, or if a probe missed for another reason than a limit.
-func crossing(low, high *rank.Probe) (load float64, ok bool) {
-	onLine := func(p *rank.Probe) bool { return p.Headroom.Known && (p.Pass || p.Headroom.Value < 0) }
+func loadAtZeroHeadroom(low, high *rank.Probe) (load float64, ok bool) {
+	followsHeadroom := func(p *rank.Probe) bool { return p.Headroom.Known && (p.Pass || p.Headroom.Value < 0) }
 	a, b := low.Headroom.Value, high.Headroom.Value
-	if !onLine(low) || !onLine(high) || a <= b {
+	if !followsHeadroom(low) || !followsHeadroom(high) || a <= b {
 		return 0, false
 	}
 	return low.Load + (high.Load-low.Load)*a/(a-b), true

@@ -7,7 +7,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A ExtraStart is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
+// An ExtraStart is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
 type ExtraStart struct {
 	Job        *model.JobWithAttempts
 	Reason     model.RetryReason
@@ -25,7 +25,7 @@ func (s ExtraStart) Event() *model.Event {
 type endedRun struct {
 	state    *model.State
 	ranking  *rank.Ranking
-	isActive func(submission string) bool // whether it was made since the run last ended
+	isActive func(submission string) bool // see ExtraStarts
 }
 
 // startRules are tried in order, and only the first that returns any starts is used. Later rules are tried again
@@ -36,15 +36,19 @@ var startRules = []func(*endedRun) []ExtraStart{
 }
 
 // ExtraStarts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
-// active reports whether a submission was made since the run last ended. Only the jobs of such submissions get starts,
-// so that looking at a run, or editing its limits, starts nothing.
+//
+// isActive reports whether a submission (a `run`, `retry` or `apply`) was made since the run last ended. Only the jobs of such
+// submissions get starts, so that looking at an old run, or editing its limits, starts nothing.
 func ExtraStarts(state *model.State, isActive func(submission string) bool) []ExtraStart {
-	_, tuning := state.TuningSubmission()
-	if !state.Idle() || state.TuningMayChooseMore() || tuning && state.TuningCancelled() { // Choosing: tuning may still pick a row
+	if !state.Idle() || state.TuningMayChooseMore() {
 		return nil
 	}
-	if !state.Plan.Confirm && !slices.ContainsFunc(state.JobsInLatestPlan(), (*model.JobWithAttempts).Searches) {
+	if _, isTuning := state.TuningSubmission(); isTuning && state.TuningCancelled() {
 		return nil
+	}
+	hasSearch := slices.ContainsFunc(state.JobsInLatestPlan(), (*model.JobWithAttempts).Searches)
+	if !state.Plan.Confirm && !hasSearch {
+		return nil // no rule can apply, so the ranking is not computed
 	}
 	r := &endedRun{state: state, isActive: isActive}
 	if r.wasStopped() {
@@ -64,14 +68,14 @@ func rankBy(plan *model.Plan, configs []model.Config) *rank.Ranking {
 	return ranking
 }
 
-// wasStopped reports whether the run should start nothing more: jobs were skipped, or no job finished after the last cancel.
-// If a job did finish after it, that cancel was not meant for the whole run.
+// wasStopped reports whether the run was stopped before its work was done, and so should start nothing more: jobs were skipped,
+// or the user cancelled a job and no job finished after that. If one did, the cancel was not meant for the whole run.
 func (r *endedRun) wasStopped() bool {
 	var cancelled, finished *model.Event
 	for _, job := range r.state.JobsInLatestPlan() {
 		a := job.LastAttempt()
 		switch {
-		case !r.isActive(job.Submission(a)):
+		case !r.isActive(job.Submission(a)): // it is from before the run last ended
 		case a.State() == model.Skipped:
 			return true
 		case a.Cancel != nil:
@@ -94,7 +98,7 @@ func later(a, b *model.Event) *model.Event {
 // activeSubmissionOf returns the submission that a job was measured for. ok is false if that submission is not active,
 // or if the attempt only measured configs again.
 func (r *endedRun) activeSubmissionOf(job *model.JobWithAttempts) (submission string, ok bool) {
-	a := job.EffectiveAttempt() // the attempt that gives the job its state
+	a := job.EffectiveAttempt()
 	submission = job.Submission(a)
 	return submission, len(a.Remeasures()) == 0 && r.isActive(submission)
 }
@@ -107,18 +111,19 @@ func (r *endedRun) attemptsFor(job *model.JobWithAttempts, reason model.RetryRea
 }
 
 // checkDriftedSearches starts a job once more if its server changed speed (drifted) during a search. The start runs one trial of the
-// probe that may have missed a limit only because of the drift (Suspect), and one of the search's answer. It runs no more than
-// those, since the new server would then drift too.
+// search's highest passing load, and one of the load that may have missed a limit only because of the drift (Drift.Suspect). It runs
+// no more than those, since the new server would then drift too.
 func (r *endedRun) checkDriftedSearches() []ExtraStart {
 	var starts []ExtraStart
 	for _, search := range r.ranking.Searches {
-		result := search.Result().Config
-		if search.Drift == nil || result.RemovedByEdit {
+		config := search.Result().Config
+		if search.Drift == nil || config.RemovedByEdit {
 			continue
 		}
-		job := r.state.Job(result.JobID)
+		job := r.state.Job(config.JobID)
 		submission, isActive := r.activeSubmissionOf(job)
-		if !isActive || job.State() != model.Succeeded || len(r.attemptsFor(job, model.RetryDrift)) > 0 {
+		wasChecked := len(r.attemptsFor(job, model.RetryDrift)) > 0
+		if !isActive || job.State() != model.Succeeded || wasChecked {
 			continue
 		}
 		start := ExtraStart{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}

@@ -109,7 +109,7 @@ func (s *sweep) attempt(index int, job *model.JobWithAttempts, attempt int) mode
 		m.Trial.Number = number
 		m.Trial.Attempt = attempt
 		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")       // the attempt's first and only start
-		m.Trial.RequestsHash = fmt.Sprint(key, " ", requests) // stands in for the hash of the requests sent
+		m.Trial.RequestsHash = fmt.Sprint(key, " ", requests) // a stand-in
 		config := model.Config{Trials: []model.Trial{m.Trial}}
 		for _, earlier := range job.Measured(key) {
 			config.Trials = append(config.Trials, *earlier)

@@ -23,7 +23,7 @@ type Input struct {
 	TrialsWanted        func(configKey string) model.TrialCount // the fewest and the most trials that a config gets
 	TrialsUserRequested func(configKey string) int              // the count of trials that the user has raised the config to; 0 if none
 	Interrupted         func(pointKey string) bool              // the sweep's own client command stopped part-way through the point; may be nil
-	Rivals              func() []model.Config                   // the configs of all other jobs; called only if TrialsWanted is a range
+	OtherJobsConfigs    func() []model.Config                   // the configs of all other jobs; called only if TrialsWanted is a range
 }
 
 // For gathers the input for one attempt of a job. attempt is 0 for an attempt that is yet to be made.
@@ -40,7 +40,7 @@ func For(state *model.State, job *model.JobWithAttempts, attempt int, fingerprin
 		TrialsWanted:        job.TrialsWanted,
 		TrialsUserRequested: job.TrialsUserRequested,
 		Interrupted:         job.Interrupted,
-		Rivals: func() []model.Config {
+		OtherJobsConfigs: func() []model.Config {
 			return slices.DeleteFunc(state.Results("").Configs, func(c model.Config) bool { return c.JobID == job.ID })
 		},
 	}

@@ -233,7 +233,7 @@ func MayChoose(state *model.State) bool {
 	attempts := WithExecutor(state)
 	waiting := 0
 	for _, a := range attempts {
-		if a.Started == nil && !a.QueueStatus().NeverStarts { // Never: the scheduler can never give it what it asks for
+		if a.Started == nil && !a.QueueStatus().NeverStarts {
 			waiting++
 		}
 	}

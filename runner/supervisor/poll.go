@@ -78,7 +78,7 @@ func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 			return true
 		}
 	}
-	return allFinished || s.state.TuningMayChooseMore() || len(policy.Queued(s.state)) > 0 // Choosing: tuning may still start a row
+	return allFinished || s.state.TuningMayChooseMore() || len(policy.Queued(s.state)) > 0
 }
 
 // recordHealth records that the executor has stopped answering, or answers again.

@@ -38,7 +38,7 @@ type submitPass struct {
 func (s *supervisor) submit(ctx context.Context) error {
 	s.polls.submitting = false // while it is set, polls are put off in favour of more submits
 	queued := slices.DeleteFunc(policy.Queued(s.state), policy.ActiveAttempt.Unwanted)
-	if len(queued) == 0 && !s.state.TuningMayChooseMore() { // Choosing: tuning may still choose a row
+	if len(queued) == 0 && !s.state.TuningMayChooseMore() {
 		return nil
 	}
 	outage, _ := s.state.Stale()

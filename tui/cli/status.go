@@ -51,42 +51,56 @@ func printStatusJSON(run target, state *model.State) error {
 func printStatus(run target, state *model.State) {
 	status := report.NewStatus(state, time.Now())
 	line("%s: %s", run.Name(), strings.Join(statusHeading(run, state, status), ", "))
-	if status.Stale != "" { // the executor cannot be polled
-		line("The jobs' states are %s", status.Stale)
+	if status.WhyStale != "" { // the executor cannot be polled, so the states may be out of date
+		line("The jobs' states are %s", status.WhyStale)
 	}
-	jobs := newTable(nameColumn("JOB"), column{title: "GROUP", droppedLast: true}, leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
-		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
-	for _, job := range state.JobsInLatestPlan() {
-		if job.Pruned() {
-			continue
-		}
-		var trials, spent, id string
-		if done, planned := job.Trials(); !state.Plan.IsActionsRun() { // a GitHub Actions run plans no trials
-			trials = fmt.Sprintf("%d/%d", done, planned)
-		}
-		if seconds := job.Seconds(status.Now); seconds > 0 {
-			spent = display.Span(seconds)
-		}
-		if state.Plan.HasScheduler() { // local jobs have no id worth showing
-			id = job.LastAttempt().SchedulerID()
-		}
-		jobs.addNamed(job.Params, job.Name, job.Group, string(job.State()), trials, spent, id, report.JobDetail(job, status.Now))
-	}
-	// No columns of settings stand in for the names, since a job's name is what the other commands take.
+	jobs := jobsTable(state, status.Now)
+	// Long names may be abbreviated. They are never replaced by columns of settings, since other commands take a job's name.
 	short := jobs.fitNames(func() report.RowLabels { return report.RowLabels{Short: shortJobNames(state)} })
 	jobs.print()
 	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
 		printParagraph(short.ShortenText(text))
 	}
 	printParagraph(short.legend)
-	for _, text := range status.Unreadable {
+	for _, text := range status.Unreadable { // damaged lines of the journals
 		say("warning: %s", text)
 	}
 }
 
+func jobsTable(state *model.State, now time.Time) *table {
+	plan := state.Plan
+	jobs := newTable(
+		nameColumn("JOB"),
+		column{title: "GROUP", droppedLast: true}, // such as "eval"; left out if the table is too wide
+		leftColumn("STATE"),
+		rightColumn("TRIALS"),
+		rightColumn("TIME"),
+		leftColumn(strings.ToUpper(plan.Executor)+" ID"),
+		noteColumn("DETAIL"),
+	)
+	for _, job := range state.JobsInLatestPlan() {
+		if job.Pruned() {
+			continue
+		}
+		var trials, spent, id string
+		if !plan.IsActionsRun() { // GitHub does not say how many trials a job runs
+			done, planned := job.Trials()
+			trials = fmt.Sprintf("%d/%d", done, planned)
+		}
+		if seconds := job.Seconds(now); seconds > 0 {
+			spent = display.Span(seconds)
+		}
+		if plan.HasScheduler() { // local jobs have no id worth showing
+			id = job.LastAttempt().SchedulerID()
+		}
+		jobs.addNamed(job.Params, job.Name, job.Group, string(job.State()), trials, spent, id, report.JobDetail(job, now))
+	}
+	return jobs
+}
+
 func statusHeading(run target, state *model.State, status *report.Status) []string {
 	parts := []string{string(status.State), status.Trials()}
-	if status.CollectState != "" { // the state of the step that writes the run's artifacts at its end
+	if status.CollectState != "" { // the run has a last step, which gathers its artifacts
 		parts = append(parts, report.CollectStage+" "+string(status.CollectState))
 	}
 	if eta := status.TimeLeft(); eta != "" {

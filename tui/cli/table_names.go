@@ -15,21 +15,26 @@ type shortening struct {
 	legend            string // spells out the abbreviations
 }
 
-// fitNames makes room in a table that is too wide for the output. As on the screens, the names give way to a column for each setting,
-// or else are abbreviated. identify is called only then, as it takes a pass over every setting.
+// fitNames makes room in a table that is too wide for the output. A name such as tp4_mns32 is replaced by its settings' values, lined
+// up under the titles TP and MNS. If those do not fit either, the names are abbreviated. rowLabels supplies the settings and the
+// abbreviations. It is slow, and so is called only for a table that is too wide.
 func (t *table) fitNames(rowLabels func() report.RowLabels) shortening {
 	if t.leastWidth(usualGap) <= outputWidth() {
 		return shortening{}
 	}
 	at := slices.IndexFunc(t.columns, func(c column) bool { return c.holdsNames })
-	room := outputWidth() + t.columnWidths()[at] // from which the table's width, names included, is taken
+	namesWidth := t.columnWidths()[at]
+	// The names' column should leave room for every column that is not optional, and must for those that cannot be left out.
+	wantedByOthers := t.widthWithoutOptional() - namesWidth
+	neededByOthers := t.leastWidth(tightGap) - namesWidth
 	labels := rowLabels()
-	names := settingColumns(labels, room-t.widthWithoutOptional(), room-t.leastWidth(tightGap))
+	names := layOutNames(labels, outputWidth()-wantedByOthers, outputWidth()-neededByOthers)
 	if names.ShowsSettings() {
 		t.columns[at].title = strings.ToUpper(names.Title)
 	}
 	for i, row := range t.rows {
-		if last := len(row) - 1; t.columns[last].holdsProse {
+		last := len(row) - 1
+		if t.columns[last].holdsProse { // which may mention names
 			row[last] = labels.Short.ShortenText(row[last])
 		}
 		if names.ShowsSettings() {
@@ -41,12 +46,12 @@ func (t *table) fitNames(rowLabels func() report.RowLabels) shortening {
 	return shortening{labels.Short, names.Note()}
 }
 
-// settingColumns shows every setting that varies, as an export does, squeezed towards width. If they need more than maxWidth, it
-// shows those that tell the rows apart, and as many others as fit.
-func settingColumns(labels report.RowLabels, width, maxWidth int) ui.NameColumn {
-	all := labels
-	all.Settings.Columns = labels.Settings.Varying
-	if names := ui.NewNameColumn("", all, width, maxWidth); names.ShowsSettings() {
+// layOutNames tries to show every setting that varies in place of the names, within width if it can. If those need more than maxWidth,
+// it shows the settings that tell the rows apart (Settings.Columns), and as many others as fit.
+func layOutNames(labels report.RowLabels, width, maxWidth int) ui.NameColumn {
+	withAllSettings := labels
+	withAllSettings.Settings.Columns = labels.Settings.Varying
+	if names := ui.NewNameColumn("", withAllSettings, width, maxWidth); names.ShowsSettings() {
 		return names
 	}
 	return ui.NewNameColumn("", labels, maxWidth, math.MaxInt)

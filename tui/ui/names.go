@@ -35,7 +35,6 @@ const longestPreferredName = 60
 
 // NewNameColumn shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
 // width. If the settings need more than maxWidth, it falls back to the names, abbreviated.
-// list has the widths of the rows' names, and the settings that could stand in for them.
 func NewNameColumn(title string, labels report.RowLabels, width, maxWidth int) NameColumn {
 	byName := NameColumn{shortNames: labels.Short, Title: title, Width: max(labels.NameWidth, len(title))}
 	if labels.ShortWidth < labels.NameWidth {

@@ -104,9 +104,8 @@ func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
 }
 
 // The columns are squeue's: id, name, state, start time, nodes, wait status, preemption time and reason. A job's name is its
-// token, by which sweeptui finds it. Wait.Never marks a pending job that can never start (it has hit a wall), and Transient an ending
-// that is retried. A wait status is the exit code times 256. Slurm gives code 1 to a job that it aborts, and sweeptui exits with
-// 11 if Slurm starts the same attempt twice.
+// attempt's unique name. Transient marks an ending that is retried. A wait status is the exit code times 256. Slurm gives code 1
+// to a job that it aborts, and sweeptui exits with 11 if Slurm starts the same attempt twice.
 func TestStatesOfAnyVersion(t *testing.T) {
 	got := summarise(parseQueue(`CLUSTER: other
 1|oom|OUT_OF_MEMORY|5|n1|253|N/A|OutOfMemory
@@ -124,7 +123,7 @@ func TestStatesOfAnyVersion(t *testing.T) {
 		"out of memory is told apart":       got["oom"].Ended.Cause == "out of host memory",
 		"an unknown state is alive":         got["new"].Ended == nil,
 		"a reason is kept whole":            got["wait"].QueueStatus.Reason == "ReqNodeNotAvail, UnavailableNodes:n4" && got["wait"].QueueStatus.Start.Unix() == 1800000000,
-		"a token lives while any job does":  got["twice"].Ended == nil && got["twice"].ID == "4",
+		"a name lives while any job does":   got["twice"].Ended == nil && got["twice"].ID == "4",
 		"the wait status is decoded":        strings.HasSuffix(got["code"].Ended.Cause, "code 3"),
 		"only Slurm's aborts earn a retry":  got["again"].Ended.Transient && got["aborted"].Ended.Transient && !got["code"].Ended.Transient,
 		"only a limit on one job is a wall": got["large"].QueueStatus.NeverStarts && !got["turn"].QueueStatus.NeverStarts,
@@ -194,7 +193,7 @@ func TestATimeLimitIsRefusedOnlyIfNoPartitionAllowsIt(t *testing.T) {
 	}
 }
 
-// Job 7 is somebody else's, with a name made of separators and pieces of a state. Ours is found by its token, despite a stale id.
+// Job 7 is somebody else's, with a name made of separators and pieces of a state. Ours is found by its name, despite a stale id.
 func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")

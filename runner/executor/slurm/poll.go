@@ -21,7 +21,7 @@ type jobRecord struct {
 }
 
 // Poll calls squeue once for all handles, and sacct for the jobs that squeue no longer lists.
-// A handle's token is the name of its Slurm job.
+// A handle's unique name is the name of its Slurm job.
 func (e *Executor) Poll(ctx context.Context, handles []executor.Handle) (map[string]executor.Status, error) {
 	records, err := e.listQueue(ctx, handles)
 	if err != nil {
@@ -136,7 +136,7 @@ func parseHistory(sacct string) (records []jobRecord) {
 	return records
 }
 
-// recordsOf keeps the records whose job name is the token of one of the handles.
+// recordsOf keeps the records whose job name is the unique name of one of the handles.
 func recordsOf(records []jobRecord, handles []executor.Handle) []jobRecord {
 	wanted := make(map[string]bool, len(handles))
 	for _, h := range handles {
@@ -145,7 +145,7 @@ func recordsOf(records []jobRecord, handles []executor.Handle) []jobRecord {
 	return slices.DeleteFunc(records, func(r jobRecord) bool { return !wanted[r.name] })
 }
 
-// summarise gives each token a status. If two jobs have the same token, it counts as alive while either job is.
+// summarise gives each job name a status. If two jobs have the same name, it counts as alive while either job is.
 func summarise(records []jobRecord) map[string]executor.Status {
 	statuses := make(map[string]executor.Status, len(records))
 	for _, r := range records {

@@ -54,7 +54,7 @@ func (o *predictions) frontierScorer() scorer {
 	for workload := range points {
 		topSpeed := o.reference(workload, speedOf)
 		topObjective := o.reference(workload, objectiveOf)
-		for _, point := range frontOf(o.pointsOf(o.ran, workload)) {
+		for _, point := range frontOf(o.loadResultsOf(o.ran, workload)) {
 			points[workload] = append(points[workload], LoadResult{Speed: point.Speed / topSpeed, Objective: point.Objective / topObjective})
 		}
 	}

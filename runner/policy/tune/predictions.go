@@ -69,9 +69,9 @@ func (o *predictions) forecastFigure(figure func(LoadResult) float64) []forecast
 	targets := make([][]float64, len(o.Loads))
 	for workload := range o.workloads() {
 		reference := o.reference(workload, figure)
-		fallback := cmp.Or(lowest(o.pointsOf(o.ran, workload), figure), reference)
+		fallback := cmp.Or(lowest(o.loadResultsOf(o.ran, workload), figure), reference)
 		for _, result := range o.ran {
-			worst := cmp.Or(lowest(o.pointsOf([]Result{result}, workload), figure), fallback)
+			worst := cmp.Or(lowest(o.loadResultsOf([]Result{result}, workload), figure), fallback)
 			for load, point := range result.Loads {
 				if o.Loads[load].Workload == workload {
 					targets[load] = append(targets[load], squash(cmp.Or(figure(point), worst)/reference, figureScale))
@@ -85,7 +85,7 @@ func (o *predictions) forecastFigure(figure func(LoadResult) float64) []forecast
 // reference is the value that a figure's targets are measured against: the highest that meets the limits, if any does.
 func (o *predictions) reference(workload int, figure func(LoadResult) float64) float64 {
 	var passing, overall float64
-	for _, point := range o.pointsOf(o.ran, workload) {
+	for _, point := range o.loadResultsOf(o.ran, workload) {
 		overall = max(overall, figure(point))
 		if point.passes() {
 			passing = max(passing, figure(point))
@@ -191,7 +191,7 @@ func (o *predictions) sumOverWorkloads(gain func(i, load int) float64) scorer {
 func (o *predictions) bestScorer() (scorer, Reason) {
 	hasBest := make([]bool, o.workloads())
 	for workload := range hasBest {
-		hasBest[workload] = bestObjective(o.pointsOf(o.ran, workload)) > 0
+		hasBest[workload] = bestObjective(o.loadResultsOf(o.ran, workload)) > 0
 	}
 	thresholds := make([]float64, o.workloads()) // the targets to beat: 0, the best so far, or more if a running row is expected to do better
 	o.forLikelyRunning(func(i, load int) {

@@ -71,7 +71,7 @@ func (r *replay) starts() float64 { return float64(len(r.state.Results)) }
 
 // isRight returns a test of whether the winner so far (one row at one load) is truly within 5% of the best, and at most 2% over its limits.
 func (r *replay) isRight() func() bool {
-	best := bestObjective(r.problem.pointsOf(r.truth, 0)) // in workload 0
+	best := bestObjective(r.problem.loadResultsOf(r.truth, 0)) // in workload 0
 	return func() bool {
 		var measured, truth LoadResult
 		for _, result := range r.state.Results {
@@ -88,13 +88,13 @@ func (r *replay) isRight() func() bool {
 
 // coversFrontier returns a test of whether the rows that ran truly have 95% of the frontier's area.
 func (r *replay) coversFrontier() func() bool {
-	whole := frontOf(r.problem.pointsOf(r.truth, 0)).area()
+	whole := frontOf(r.problem.loadResultsOf(r.truth, 0)).area()
 	return func() bool {
 		var truths []Result
 		for _, result := range r.state.Results {
 			truths = append(truths, r.truth[result.Row])
 		}
-		return frontOf(r.problem.pointsOf(truths, 0)).area() >= 0.95*whole
+		return frontOf(r.problem.loadResultsOf(truths, 0)).area() >= 0.95*whole
 	}
 }
 

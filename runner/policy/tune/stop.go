@@ -27,7 +27,7 @@ func (p *Problem) SinceProgress(results []Result) int {
 		var reached progress
 		var points []LoadResult
 		for i := range results {
-			points = append(points, p.pointsOf(results[i:i+1], workload)...)
+			points = append(points, p.loadResultsOf(results[i:i+1], workload)...)
 			if now := p.progressOf(points); now.beats(reached) {
 				reached = now
 				last = max(last, i+1)

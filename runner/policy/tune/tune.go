@@ -149,8 +149,8 @@ func rowsOf(results []Result) []int {
 	return rows
 }
 
-// pointsOf returns the measured points that results have in one workload.
-func (p *Problem) pointsOf(results []Result, workload int) (points []LoadResult) {
+// loadResultsOf returns the measured loads that results have in one workload.
+func (p *Problem) loadResultsOf(results []Result, workload int) (points []LoadResult) {
 	for _, result := range results {
 		for load, point := range result.Loads {
 			if point.measured() && p.Loads[load].Workload == workload {

@@ -37,9 +37,9 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 		title = ui.FitName(selected.config.Config.Name, selected.config.Config.Params, r.W-4)
 		configs = []*rank.Row{selected.config}
 	}
-	where := display.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
+	where := display.Printable(report.PlaceAndRunTime(job, snapshot.Run.State.Plan, now))
 	room := f.Pane(r, title, ui.Faint.Render(where), false)
-	facts := ui.WrapBadges(snapshot.ConfigNames.Short.ShortenBadges(snapshot.Jobs.Facts(job, configs, now)), room.W)
+	facts := ui.WrapBadges(snapshot.ConfigNames.Short.ShortenBadges(snapshot.Jobs.StatusSentences(job, configs, now)), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 
 	byLoad := plotByLoad(configs, snapshot.Jobs.ChartMetric(job))
@@ -128,18 +128,18 @@ func readingsCaption(job *model.JobWithAttempts, configs []*rank.Row) string {
 // plotByArrival plots latency in the order of the requests' arrival, for a job's only config, or else for the config
 // that it is running. It returns nil if there is nothing to draw.
 func plotByArrival(job *model.JobWithAttempts, configs []*rank.Row, results *report.JobResults) *plot {
-	line := chart.Line{Y: chart.Axis{Label: results.Plotted.Format}, Limit: math.NaN(), Style: ui.Accent}
+	line := chart.Line{Y: chart.Axis{Label: results.ChartedLatency.Format}, Limit: math.NaN(), Style: ui.Accent}
 	var config *model.Config
 	shown := slices.IndexFunc(configs, func(row *rank.Row) bool { return len(configs) == 1 || runningTrial(job, row.Config) != nil })
 	if shown >= 0 {
 		config = configs[shown].Config
-		line.Limit = report.LimitOn(configs[shown], results.Plotted)
+		line.Limit = report.LimitOn(configs[shown], results.ChartedLatency)
 	} else if progress := job.LiveProgress(); progress != nil {
 		config = &model.Config{Key: progress.ConfigKey, Search: report.SearchOf(job)}
 	} else {
 		return nil
 	}
-	line.Values = latenciesByArrival(job, config, results.Latency)
+	line.Values = latenciesByArrival(job, config, results.SparklineLatency)
 	line.Strips = readingStrips(job, config, len(line.Values))
 	line.Y.Include(line.Values...)
 	if line.Y.Empty() && len(line.Strips) > 0 {
@@ -153,7 +153,7 @@ func plotByArrival(job *model.JobWithAttempts, configs []*rank.Row, results *rep
 	for i := range len(line.Values) / valuesPerTrial {
 		line.Sections = append(line.Sections, fmt.Sprintf("trial %d", i+1))
 	}
-	return &plot{results.Latency.String() + " by arrival" + scaleCaption(line.Y.Scale), len(line.Strips), line}
+	return &plot{results.SparklineLatency.String() + " by arrival" + scaleCaption(line.Y.Scale), len(line.Strips), line}
 }
 
 // latencyScale starts at zero, so that heights can be compared, unless it is logarithmic.

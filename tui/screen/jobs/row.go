@@ -37,14 +37,14 @@ const (
 // DropPriority is dropped first. The sparklines show the latency Jobs.Latency, and the last column the ranked metric, Jobs.By.
 func (s *Screen) otherColumns() ui.Table {
 	stateWidth := 12
-	if s.snapshot.Run.Status.Stale != "" {
+	if s.snapshot.Run.Status.WhyStale != "" {
 		stateWidth += len(staleMark)
 	}
 	return ui.Table{
 		stateColumn:     {Title: "state", Min: stateWidth},
 		trialsColumn:    {Min: 5, Right: true, DropPriority: 2},
 		sparklineColumn: {Min: 12, Max: 48},
-		figureColumn:    {Min: max(ui.FigureWidth(s.snapshot.Jobs.By)+2, 10), Right: true, DropPriority: 1},
+		figureColumn:    {Min: max(ui.FigureWidth(s.snapshot.Jobs.RankedBy)+2, 10), Right: true, DropPriority: 1},
 	}
 }
 
@@ -70,8 +70,8 @@ func (s *Screen) columns(names ui.NameColumn, least int) ui.Table {
 	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, max(least, names.MinWidth(0))), Max: gutter + min(s.nameWidth, maxNameWidth+foldMarkWidth)}
 	if names.ShowsSettings() {
 		columns[nameColumn] = ui.Column{Title: strings.Repeat(" ", gutter) + names.Title, Min: gutter + names.Width + foldMarkWidth}
-		columns[sparklineColumn].Title = s.snapshot.Jobs.Latency.String()
-		columns[figureColumn].Title = report.MetricTitle(s.snapshot.Jobs.By)
+		columns[sparklineColumn].Title = s.snapshot.Jobs.SparklineLatency.String()
+		columns[figureColumn].Title = report.MetricTitle(s.snapshot.Jobs.RankedBy)
 	}
 	return columns
 }
@@ -99,7 +99,7 @@ func (s *Screen) newRowPainter(names ui.NameColumn, width int) rowPainter {
 	var scale chart.Scale
 	scale.Include(results.Low, results.High)
 	for _, job := range status.Active {
-		scale.Include(report.ByArrival(job.LiveProgress().Sparkline, results.Latency)...)
+		scale.Include(report.ByArrival(job.LiveProgress().Sparkline, results.SparklineLatency)...)
 	}
 	columns := s.columns(names, minNameWidth)
 	if names.ShowsSettings() {
@@ -113,9 +113,9 @@ func (p rowPainter) scaleNote(width int) string {
 	if p.scale.Empty() {
 		return ""
 	}
-	format := p.results.Plotted.Format
-	note := fmt.Sprintf("%s %s … %s%s", p.results.Latency, format(p.scale.Min), format(p.scale.Max), ui.ScaleNote(p.scale.Log))
-	if both := note + " ── " + p.results.By.String(); ui.Width(both) <= width && p.columns[figureColumn].Width > 0 {
+	format := p.results.ChartedLatency.Format
+	note := fmt.Sprintf("%s %s … %s%s", p.results.SparklineLatency, format(p.scale.Min), format(p.scale.Max), ui.ScaleNote(p.scale.Log))
+	if both := note + " ── " + p.results.RankedBy.String(); ui.Width(both) <= width && p.columns[figureColumn].Width > 0 {
 		note = both
 	}
 	return ui.Faint.Render(note)
@@ -128,7 +128,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	job := r.job
 	configs := p.results.Rows(job)
 	state := report.JobBadge(job, p.status.Now)
-	if p.status.Stale != "" && unfinished(job) {
+	if p.status.WhyStale != "" && unfinished(job) {
 		state = report.Badge{Glyph: "?", Text: state.Text + staleMark, Tone: report.Faint}
 	}
 	name := ui.Mark(marked) + ui.BadgeGlyph(state) + " " + p.name(job, len(configs) > 1, unfolded)
@@ -180,8 +180,8 @@ func (p rowPainter) configSparkline(job *model.JobWithAttempts, config *rank.Row
 	if report.FirstProblem(config) != "" {
 		style = &ui.Bad
 	}
-	values := latenciesByArrival(job, config.Config, p.results.Latency)
-	return ui.Sparkline(values, outsideWindow(config.Config, p.results.Latency, len(values)), p.columns[sparklineColumn].Width, p.scale, style)
+	values := latenciesByArrival(job, config.Config, p.results.SparklineLatency)
+	return ui.Sparkline(values, outsideWindow(config.Config, p.results.SparklineLatency, len(values)), p.columns[sparklineColumn].Width, p.scale, style)
 }
 
 // searchRange draws a search's range of loads: a solid line up to the highest load that passed, a mark for each load

@@ -66,9 +66,9 @@ func outsideWindow(c *model.Config, latency model.Latency, length int) []float64
 // load without a finished trial shows its running trial instead.
 func loadSteps(job *model.JobWithAttempts, rows []*rank.Row, results *report.JobResults) (values []float64) {
 	for _, row := range rows {
-		step := []float64{row.Pooled(results.Plotted).Or(math.NaN())}
+		step := []float64{row.Pooled(results.ChartedLatency).Or(math.NaN())}
 		if len(row.Config.Trials) == 0 {
-			step = latenciesByArrival(job, row.Config, results.Latency)
+			step = latenciesByArrival(job, row.Config, results.SparklineLatency)
 			step = step[:min(len(step), valuesPerTrial)]
 		}
 		values = append(values, chart.Resample(step, valuesPerTrial)...)

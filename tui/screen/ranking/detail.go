@@ -132,7 +132,7 @@ func (d detail) trials(width int) []string {
 		return []string{ui.Faint.Render("No trial yet.")}
 	}
 	// Each trial's sparkline shows this latency in the order in which the requests arrived.
-	latency := report.ArrivalLatency(d.plotted)
+	latency := report.SparklineLatencyFor(d.plotted)
 	var scale chart.Scale
 	for i := range trials {
 		scale.Include(report.ByArrival(trials[i].Sparkline, latency)...)

@@ -32,7 +32,7 @@ func (s *Screen) fetchSamples() []ui.Action {
 	if row == nil || s.readingSamples {
 		return nil
 	}
-	latency := report.ArrivalLatency(s.snapshot.Ranking.PlottedLatency()) // as in the charts, but TPOT for ITL, which samples lack
+	latency := report.SparklineLatencyFor(s.snapshot.Ranking.PlottedLatency()) // as in the charts, but TPOT for ITL, which samples lack
 	key := samplesKey{row.Config.Name, len(row.Config.Trials), latency}
 	if key == s.samples.key {
 		return nil

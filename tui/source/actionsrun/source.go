@@ -65,7 +65,7 @@ func (s *Source) Read(ctx context.Context) (source.Contents, error) {
 		Name: mirrored.Name, Locations: []string{mirror.URL()}, Results: mirrored.Results, Run: s.last,
 		PollInterval: min(mirrored.Pause, maxPollInterval),
 	}
-	if mirrored.Err != nil && s.last.Status.Stale == "" { // otherwise the status already says why it is out of date
+	if mirrored.Err != nil && s.last.Status.WhyStale == "" { // otherwise the status already says why it is out of date
 		contents.Problems = []string{mirrored.Err.Error()}
 	}
 	return contents, nil
