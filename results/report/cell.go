@@ -84,8 +84,8 @@ func Signed(share float64) string {
 	return rank.Signed(share)
 }
 
-// Headroom formats how far a row stays within its tightest limit, as a percentage of that limit; a miss is negative. A Badge is a
-// text with a colour (its Tone). The text is empty if there are no limits.
+// Headroom formats how far a row stays within its tightest limit, as a percentage of that limit; a miss is negative. The text is
+// empty if there are no limits.
 func Headroom(row *rank.Row) Badge {
 	least := math.Inf(1)
 	for _, h := range row.Limits {

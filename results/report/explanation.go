@@ -25,7 +25,7 @@ type Explanation struct {
 	analysis *effects.Analysis
 }
 
-// An EffectView is the effect of one setting on the metric, worded for display. A Badge is a symbol, a text and a colour.
+// An EffectView is the effect of one setting on the metric, worded for display.
 type EffectView struct {
 	effects.Effect
 	Verdict  Badge  // "matters", "in a pair" (only through an interaction), "unsure" or "noise"

@@ -31,7 +31,7 @@ type Status struct {
 	Problem string
 	// Unreadable lists the lines of the run's journals that are damaged, and so are missing from its state.
 	Unreadable []string
-	// Stale says for how long, and why, the states of the jobs have been out of date. It is empty if they are not.
+	// WhyStale says for how long, and why, the states of the jobs have been out of date. It is empty if they are not.
 	WhyStale string
 
 	Seconds, GPUSeconds float64 // over all attempts of all jobs

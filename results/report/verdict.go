@@ -8,7 +8,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Badge is a symbol (Glyph), a text and a colour (Tone). Badge.With sets the text.
+// verdictBadges have no text; Badge.With sets it.
 var verdictBadges = map[rank.Verdict]Badge{
 	rank.Best:   {Glyph: "★", Tone: Good},
 	rank.Close:  {Glyph: "≈", Tone: Good},

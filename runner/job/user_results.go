@@ -123,7 +123,7 @@ func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
 // under which earlier trials had the same workload, and otherwise takes the lowest.
 func (r *userResults) add(c *model.Config) *savedConfig {
 	load := r.statedLoad(c)
-	var free []model.Params // the variants that this run of the client has not used, lowest number first
+	var free []model.Params // the reported loads that this run of the client has not used, lowest number first
 	for number := 1; ; number++ {
 		reportedLoad := load
 		if number > 1 {

@@ -167,7 +167,7 @@ func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) boo
 	return len(c.leftAt) <= c.stragglers()
 }
 
-// describe adds to the recording a hash of the conversations (its manifest), and the period in which the load was full.
+// describe adds to the recording a hash of the conversations, and the period in which the load was full.
 func (c *conversationSender) describe(recording *model.Recording) {
 	// The hash covers the conversations' content, and the trial's random seed, from which a session id is derived.
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))

@@ -4,6 +4,6 @@
 // attempt, a retry, an edited sweep and a restarted supervisor all get the same answer.
 //
 // A job calls [Trial] to learn its next trial: one of a fixed count, the next probe of a search,
-// or another trial of a config whose verdict is still unsure. The supervisor calls [Starts] whenever
+// or another trial of a config whose verdict is still unsure. The supervisor calls [ExtraStarts] whenever
 // jobs have ended, to learn which servers to start again to check the results.
 package policy

@@ -21,9 +21,9 @@ type Input struct {
 	IsCheck         bool     // the attempt only remeasures a job that had succeeded
 
 	TrialsWanted        func(configKey string) model.TrialCount // the fewest and the most trials that a config gets
-	TrialsUserRequested func(configKey string) int              // the count of trials that the user has raised the config to; 0 if none
+	TrialsUserRequested func(configKey string) int              // 0 unless the user has asked for more trials
 	Interrupted         func(pointKey string) bool              // the sweep's own client command stopped part-way through the point; may be nil
-	OtherJobsConfigs    func() []model.Config                   // the configs of all other jobs; called only if TrialsWanted is a range
+	OtherJobsConfigs    func() []model.Config                   // called only if TrialsWanted is a range
 }
 
 // For gathers the input for one attempt of a job. attempt is 0 for an attempt that is yet to be made.

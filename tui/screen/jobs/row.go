@@ -12,7 +12,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A row here is a line of the list of jobs: a job, or one of its configs. A report.Badge is a text with a symbol and a colour.
+// A row here is a line of the list of jobs: a job, or one of its configs.
 
 const (
 	nameColumn = iota

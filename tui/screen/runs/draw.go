@@ -122,7 +122,6 @@ func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 	nameWidth := columns[0].Width - gutter - len(tag(run))
 	name := ui.Fit(ui.Shorten(run.Name, nameWidth), nameWidth) + ui.Special.Render(tag(run))
 	if run.Err != nil {
-		// A Badge is a symbol and a text, with a tone that colours them.
 		problem := report.Badge{Glyph: "!", Text: run.Err.Error(), Tone: report.Bad}
 		return columns.Row(mark+ui.BadgeGlyph(problem)+" "+name, ui.BadgeText(problem))
 	}

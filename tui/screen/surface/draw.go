@@ -13,7 +13,7 @@ import (
 )
 
 // This file draws the Surface screen: a heat map (s.heat) of the ranked metric (Table.By) over two settings, X and Y, whose values
-// are Xs and Ys. A report.Badge is a text with a colour and an optional symbol.
+// are Xs and Ys.
 
 const (
 	tallestCell  = 17
