@@ -100,8 +100,8 @@ func (a *Attempt) Outstanding() bool {
 	return a.Deferred == nil || a.Deferred.SubmitTry < a.Submitting.SubmitTry
 }
 
-// Outcome is how the attempt ended, or nil. The job's own record (Finished) is used unless a signal interrupted the job, or
-// the executor's (ResourcesFreed) has an outside cause: a Transient one, such as a failed node, or a kill for memory.
+// Outcome is how the attempt ended, or nil. The job's own record (Finished) is preferred to the executor's (ResourcesFreed),
+// unless something outside the job ended it: a signal or a kill for memory (Interrupted), or a lost node or preemption (Transient).
 func (a *Attempt) Outcome() *Outcome {
 	switch {
 	case a.Cancel != nil && !a.Over():

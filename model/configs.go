@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// This file turns a run's state into configs. A Measurement is the record of one trial.
+// This file turns a run's state into configs. A point is one of a job's planned loads, or a search over loads.
+// A Measurement is the record of one trial.
 
 // ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each load that it
 // probes, and a user's client may report results at several loads.
@@ -67,8 +68,9 @@ func (s *State) Results(source string) *Results {
 func (s *State) withEmptySearches(job *JobWithAttempts, configs []Config) []Config {
 	for i := range job.LoadPoints {
 		p := &job.LoadPoints[i]
-		if p.Search != nil && !job.RemovedByEdit && job.State().Final() && !slices.ContainsFunc(configs, func(c Config) bool { return c.PointKey == p.Key }) {
-			configs = append(configs, s.config(job, p, &Measurement{}, false))
+		isEndedSearch := p.Search != nil && !job.RemovedByEdit && job.State().Final()
+		if isEndedSearch && !slices.ContainsFunc(configs, func(c Config) bool { return c.PointKey == p.Key }) {
+			configs = append(configs, s.newConfig(job, p, &Measurement{}, false))
 		}
 	}
 	return configs
@@ -84,10 +86,11 @@ func (job *JobWithAttempts) evalResult() *EvalResult {
 }
 
 // Configs returns a job's configs in the plan's order, with a search's configs sorted by load. A trial counts only
-// if it has the fingerprint that fingerprintOf returns for its point. If fingerprintOf is nil, the newest fingerprint counts.
+// if its fingerprint (hardware, server version, model and files) is the one that fingerprintOf returns for its point.
+// If fingerprintOf is nil, the newest fingerprint counts.
 func (s *State) Configs(job *JobWithAttempts, fingerprintOf func(*LoadPoint) string) []Config {
 	byPoint := make(map[string][][]*Event, len(job.points))
-	for _, trials := range job.measured {
+	for _, trials := range job.trialsByConfig {
 		pointKey := trials[0].Measurement.PointKey
 		byPoint[pointKey] = append(byPoint[pointKey], trials)
 	}
@@ -111,7 +114,7 @@ func (s *State) Configs(job *JobWithAttempts, fingerprintOf func(*LoadPoint) str
 		configs = append(configs, s.pointConfigs(job, p, byPoint[key], fingerprintOf)...)
 	}
 	if s.Plan.StopEarly {
-		job.leaveOutHeavier(configs) // marks unmeasured loads as skipped if a lighter load clearly missed a limit
+		job.skipLoadsHeavierThanAMiss(configs)
 	}
 	return configs
 }
@@ -127,23 +130,23 @@ func (job *JobWithAttempts) unplannedPoint(m *Measurement) plannedPoint {
 
 // pointConfigs returns the configs of one point, given each config's trial events in measured.
 func (s *State) pointConfigs(job *JobWithAttempts, p plannedPoint, measured [][]*Event, fingerprintOf func(*LoadPoint) string) []Config {
-	replaced := job.RemovedByEdit || p.revision != job.plan.Revision
-	if len(measured) == 0 && p.Search == nil && !replaced {
-		return []Config{s.config(job, p.LoadPoint, &Measurement{}, false)}
+	removedByEdit := job.RemovedByEdit || p.revision != job.plan.Revision
+	if len(measured) == 0 && p.Search == nil && !removedByEdit {
+		return []Config{s.newConfig(job, p.LoadPoint, &Measurement{}, false)}
 	}
 	slices.SortFunc(measured, func(a, b []*Event) int { return compareLoads(a[0].Measurement, b[0].Measurement) })
 	configs := make([]Config, len(measured))
 	for i, trials := range measured {
-		c := s.config(job, p.LoadPoint, trials[0].Measurement, len(measured) > 1)
-		c.RemovedByEdit = replaced
-		if replaced {
+		c := s.newConfig(job, p.LoadPoint, trials[0].Measurement, len(measured) > 1)
+		c.RemovedByEdit = removedByEdit
+		if removedByEdit {
 			c.Name += fmt.Sprintf("@%d", p.revision)
 		}
-		fingerprint := job.fingerprint(trials)
+		fingerprint := job.currentFingerprint(trials)
 		if fingerprintOf != nil {
 			fingerprint = fingerprintOf(p.LoadPoint)
 		}
-		s.fill(&c, trials, fingerprint)
+		s.addTrials(&c, trials, fingerprint)
 		// The sweep may ask for figures over whole trials, in place of the steady window.
 		if p.Load.Window == WholeTrial {
 			c.UseWhole()
@@ -166,18 +169,20 @@ func compareLoads(a, b *Measurement) int {
 	return strings.Compare(Hash(a.ReportedLoad), Hash(b.ReportedLoad))
 }
 
-// config describes the config that m belongs to, without its trials. several says that the point gave more than one config.
-func (s *State) config(job *JobWithAttempts, point *LoadPoint, m *Measurement, several bool) Config {
+// newConfig describes the config that m belongs to, without its trials. several says that the point gave more than one config.
+func (s *State) newConfig(job *JobWithAttempts, point *LoadPoint, m *Measurement, several bool) Config {
 	p := point.measuredAs(m, several)
 	c := Config{
 		Name: job.Name, Key: ConfigKey(point.Key, m.ProbedLoad, m.ReportedLoad), PointKey: point.Key, Job: job.Name, JobID: job.ID,
 		Params: slices.Clip(job.Params), Command: job.Command(), Simulated: s.Plan.Simulated,
 		Workload: p.Workload, LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
-		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1 && !p.Load.OSLDistribution.Varies(), GPUs: cmp.Or(m.GPUs, job.GPUs), SLO: p.SLO, Search: point.Search,
+		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1 && !p.Load.OSLDistribution.Varies(),
+		GPUs: cmp.Or(m.GPUs, job.GPUs), SLO: p.SLO, Search: point.Search,
 		Setup: strings.TrimSpace(job.Setup.String()), Env: job.Env, Price: job.Price, Ended: job.EffectiveAttempt().Outcome(),
 	}
 	// The built-in client reports a workload only if it had to send something other than what was planned.
-	if p.Workload == "" || !p.ForUserClient && m.Workload != "" {
+	departedFromPlan := !p.ForUserClient && m.Workload != ""
+	if p.Workload == "" || departedFromPlan {
 		c.Workload = m.Workload
 		if m.WorkloadSpec != nil {
 			c.WorkloadSpec = *m.WorkloadSpec
@@ -199,9 +204,9 @@ func (s *State) config(job *JobWithAttempts, point *LoadPoint, m *Measurement, s
 	return c
 }
 
-// fill adds the trials and their pooled figures to c. A trial goes to c.Superseded instead if it has another fingerprint, or
+// addTrials adds the trials and their pooled figures to c. A trial goes to c.Superseded instead if it has another fingerprint, or
 // was stopped early for a reason that an edit of the sweep has since removed.
-func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
+func (s *State) addTrials(c *Config, trials []*Event, fingerprint string) {
 	c.Trials = make([]Trial, 0, len(trials))
 	for _, e := range trials {
 		c.Trials = append(c.Trials, e.Measurement.Trial)

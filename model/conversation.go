@@ -50,8 +50,8 @@ func (l Load) meanTurns() float64 {
 // NominalToken is the time per output token that is assumed when planning a load, before anything is measured.
 const NominalToken = 20 * time.Millisecond
 
-// rampUp estimates how long conversations that arrive at a rate take to reach a steady state: the time of
-// one conversation's replies, or a long pause, after which most of those under way have sent a turn.
+// rampUp estimates how long conversations that arrive at a rate take to reach a steady state. That is the time of
+// one conversation's replies or, if longer, a long think time (the mean plus two standard deviations).
 func (l Load) rampUp() (longest time.Duration) {
 	for _, class := range l.Classes() {
 		if !class.Load.HasTurns() {

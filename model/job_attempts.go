@@ -14,12 +14,12 @@ type JobWithAttempts struct {
 	Attempts      []*Attempt // never empty
 	RemovedByEdit bool       // the newest plan does not list it
 
-	plan          *Plan                   // the newest revision that lists the job
-	first         *Plan                   // the first revision that lists the job
-	position      int                     // the job's index in plan.Jobs
-	points        map[string]plannedPoint // of every revision, by key
-	measured      map[string][]*Event     // the trial events, by config key, in order of trial number
-	trialRequests []*Event                // the user's requests for more trials
+	plan           *Plan                   // the newest revision that lists the job
+	firstPlan      *Plan                   // the first revision that lists the job
+	position       int                     // the job's index in plan.Jobs
+	points         map[string]plannedPoint // the job's load points in every revision, by key
+	trialsByConfig map[string][]*Event     // by config key, in order of trial number
+	trialRequests  []*Event                // the user's requests for more trials
 }
 
 // A plannedPoint is a point with the newest revision of the plan that lists it.
@@ -36,8 +36,8 @@ func (job *JobWithAttempts) addRevision(plan *Plan, position int) {
 		job.plan = plan
 		job.position = position
 	}
-	if job.first == nil || plan.Revision < job.first.Revision {
-		job.first = plan
+	if job.firstPlan == nil || plan.Revision < job.firstPlan.Revision {
+		job.firstPlan = plan
 	}
 	if job.points == nil {
 		job.points = make(map[string]plannedPoint, len(definition.LoadPoints))
@@ -67,28 +67,28 @@ func (job *JobWithAttempts) fold(e *Event) {
 }
 
 func (job *JobWithAttempts) foldTrial(e *Event) {
-	if job.measured == nil {
-		job.measured = map[string][]*Event{}
+	if job.trialsByConfig == nil {
+		job.trialsByConfig = map[string][]*Event{}
 	}
 	m := e.Measurement
 	key := m.configKey()
-	trials := job.measured[key]
+	trials := job.trialsByConfig[key]
 	i, found := slices.BinarySearchFunc(trials, m.Trial.Number, func(e *Event, n int) int { return e.Measurement.Trial.Number - n })
 	if found {
 		keepFirst(&trials[i], e) // the earlier event wins, in whichever order they were read
 		return
 	}
-	job.measured[key] = slices.Insert(trials, i, e)
+	job.trialsByConfig[key] = slices.Insert(trials, i, e)
 }
 
-// fingerprint returns the fingerprint that a config's trials must have to count, which is the fingerprint of its newest trial.
+// currentFingerprint returns the fingerprint (hardware and software) of a config's newest trial. Only trials that share it count.
 // The configs of one search are compared with each other, so they all use the fingerprint of the search's newest trial.
-func (job *JobWithAttempts) fingerprint(trials []*Event) string {
+func (job *JobWithAttempts) currentFingerprint(trials []*Event) string {
 	newest := trials[len(trials)-1]
 	if newest.Measurement.ProbedLoad == 0 { // not a search
 		return newest.Measurement.Trial.Fingerprint
 	}
-	for _, other := range job.measured {
+	for _, other := range job.trialsByConfig {
 		e := other[len(other)-1]
 		if e == newest || e.Measurement.PointKey != newest.Measurement.PointKey {
 			continue
@@ -122,16 +122,16 @@ func (job *JobWithAttempts) State() JobState {
 	return job.EffectiveAttempt().State()
 }
 
-// Submission identifies the user's command behind an attempt.
+// Submission returns the id of the user's command (`run`, `retry` or `apply`) that caused an attempt.
 func (job *JobWithAttempts) Submission(a *Attempt) string {
 	if a.Retry != nil {
 		return a.Retry.Submission
 	}
-	if job.first.Tune != nil {
-		// The job began as a pruned row, and tuning has not chosen it. It runs because a later revision turned tuning off.
+	if job.firstPlan.Tune != nil {
+		// Tuning never chose the job, as a choice is recorded as a Retry. So it runs because a later revision turned tuning off.
 		return job.plan.Submission
 	}
-	return job.first.Submission
+	return job.firstPlan.Submission
 }
 
 // Seconds is how long all attempts have held an allocation.
@@ -153,8 +153,8 @@ func (job *JobWithAttempts) GPUSeconds(now time.Time) float64 {
 
 // TrialsWanted is how many trials a config should get: the plan's count, or more if the user has requested more.
 func (job *JobWithAttempts) TrialsWanted(config string) TrialCount {
-	raised := job.TrialsUserRequested(config)
-	return TrialCount{max(job.plan.Trials.Min, raised), max(job.plan.Trials.Max, raised)}
+	requested := job.TrialsUserRequested(config)
+	return TrialCount{max(job.plan.Trials.Min, requested), max(job.plan.Trials.Max, requested)}
 }
 
 // TrialsUserRequested is the highest number of trials that a user has requested for a config, or 0.
@@ -169,7 +169,7 @@ func (job *JobWithAttempts) TrialsUserRequested(config string) (trials int) {
 
 // NextTrialNumber is the number that a config's next trial takes.
 func (job *JobWithAttempts) NextTrialNumber(config string) int {
-	if trials := job.measured[config]; len(trials) > 0 {
+	if trials := job.trialsByConfig[config]; len(trials) > 0 {
 		return trials[len(trials)-1].Measurement.Trial.Number + 1
 	}
 	return 1
@@ -177,7 +177,7 @@ func (job *JobWithAttempts) NextTrialNumber(config string) int {
 
 // Measured returns all trials of a config, by number.
 func (job *JobWithAttempts) Measured(config string) (trials []*Trial) {
-	for _, e := range job.measured[config] {
+	for _, e := range job.trialsByConfig[config] {
 		trials = append(trials, &e.Measurement.Trial)
 	}
 	return trials
@@ -185,7 +185,7 @@ func (job *JobWithAttempts) Measured(config string) (trials []*Trial) {
 
 // Workload returns the workload that the client reported in a config's first trial, and whether the config has a trial.
 func (job *JobWithAttempts) Workload(config string) (workload string, measured bool) {
-	if trials := job.measured[config]; len(trials) > 0 {
+	if trials := job.trialsByConfig[config]; len(trials) > 0 {
 		return trials[0].Measurement.Workload, true
 	}
 	return "", false
@@ -201,7 +201,7 @@ func (job *JobWithAttempts) Interrupted(point string) bool {
 			}
 		}
 	}
-	for _, trials := range job.measured {
+	for _, trials := range job.trialsByConfig {
 		if newest := trials[len(trials)-1]; newest.Measurement.PointKey == point && newest.Attempt > interruptedIn {
 			return false
 		}

@@ -93,9 +93,10 @@ func (l Limit) Headroom(v float64) float64 {
 	return room / l.BoundWithTolerance()
 }
 
-// Met reports whether v is within the limit. The threshold itself passes only the two-character operators, <= and >=.
+// Met reports whether v is within the limit.
 func (l Limit) Met(v float64) bool {
-	return l.Headroom(v) > 0 || v == l.BoundWithTolerance() && len(l.Op) == 2
+	inclusive := len(l.Op) == 2 // <= or >=
+	return l.Headroom(v) > 0 || inclusive && v == l.BoundWithTolerance()
 }
 
 func (l Limit) String() string {

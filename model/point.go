@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// At returns a search's point with its concurrency or rate set to probe, and with the load values that depend on it recomputed.
+// At returns a search's point with its concurrency or rate set to probe, the load to try, and the dependent values recomputed.
 // For a point without a search, probe is 0 and the point is returned unchanged.
 func (p *LoadPoint) At(probe float64) (LoadPoint, error) {
 	at := *p

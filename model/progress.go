@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// SearchTrials is about how many trials a search takes.
+// SearchTrials is about how many trials a search for the highest load within the limits takes.
 const SearchTrials = 10
 
 // Trials returns how many valid trials the job has, and how many it is expected to have in the end.
@@ -10,27 +10,27 @@ func (job *JobWithAttempts) Trials() (done, planned int) {
 	if job.Pruned() {
 		return 0, 0
 	}
-	valid := make(map[string]int, len(job.LoadPoints))
-	for _, trials := range job.measured { // the trial events of each config
-		fingerprint := job.fingerprint(trials) // only trials on the newest fingerprint count
+	validByPoint := make(map[string]int, len(job.LoadPoints))
+	for _, trials := range job.trialsByConfig {
+		fingerprint := job.currentFingerprint(trials) // only trials on the newest hardware, server version and files count
 		for _, e := range trials {
 			if m := e.Measurement; m.Trial.Invalid == "" && m.Trial.Fingerprint == fingerprint {
-				valid[m.PointKey]++
+				validByPoint[m.PointKey]++
 			}
 		}
 	}
 	succeeded := job.State() == Succeeded
 	for i := range job.LoadPoints {
 		p := &job.LoadPoints[i]
-		due := job.TrialsWanted(p.Key).Min
+		expected := job.TrialsWanted(p.Key).Min
 		if p.Search != nil {
-			due = max(SearchTrials, valid[p.Key]+1)
+			expected = max(SearchTrials, validByPoint[p.Key]+1)
 		}
 		if succeeded {
-			due = 0
+			expected = 0 // no more will come, so only the trials done count
 		}
-		done += valid[p.Key]
-		planned += max(due, valid[p.Key])
+		done += validByPoint[p.Key]
+		planned += max(expected, validByPoint[p.Key])
 	}
 	return done, max(planned, done+job.remeasuresLeft())
 }
@@ -41,14 +41,14 @@ func (job *JobWithAttempts) remeasuresLeft() (left int) {
 	if attempt.State().Final() {
 		return 0
 	}
-	for _, config := range attempt.Remeasures() {
-		due := job.RemeasureTrials(attempt)
-		for _, e := range job.measured[config] {
+	for _, configKey := range attempt.Remeasures() {
+		remaining := job.RemeasureTrials(attempt)
+		for _, e := range job.trialsByConfig[configKey] {
 			if e.Attempt == attempt.Number {
-				due--
+				remaining--
 			}
 		}
-		left += max(due, 0)
+		left += max(remaining, 0)
 	}
 	return left
 }
@@ -57,7 +57,7 @@ func (job *JobWithAttempts) remeasuresLeft() (left int) {
 type RunProgress struct {
 	TrialsDone, TrialsPlanned int
 	Jobs                      map[JobState]int
-	ETA                       Optional[time.Duration] // unknown before the first trial ends, while no job runs, and while tuning may choose more rows
+	ETA                       Optional[time.Duration] // unknown before the first trial ends, while no job runs, and while tuning may start more jobs
 }
 
 // Progress counts the jobs of the newest plan. The ETA assumes the mean times of server starts and trials so far, and that the
@@ -65,7 +65,7 @@ type RunProgress struct {
 func (s *State) Progress(now time.Time) RunProgress {
 	progress := RunProgress{Jobs: map[JobState]int{}}
 	startSeconds, trialSeconds := s.meanSeconds()
-	var gpuSecondsLeft, gpusInUse, longest float64
+	var gpuSecondsLeft, gpusInUse, longestJobSeconds float64
 	for _, job := range s.JobsInLatestPlan() {
 		done, planned := job.Trials()
 		state := job.State()
@@ -75,23 +75,23 @@ func (s *State) Progress(now time.Time) RunProgress {
 		if state.Final() || state == Cancelling {
 			continue
 		}
-		left := float64(planned - done)
+		trialsLeft := float64(planned - done)
 		if live := job.LiveProgress(); live != nil && live.Phase == PhaseTrial {
-			left = max(left-live.FractionDone, 0)
+			trialsLeft = max(trialsLeft-live.FractionDone, 0)
 		}
-		seconds := left * trialSeconds
+		secondsLeft := trialsLeft * trialSeconds
 		if state != Running {
-			seconds += max(startSeconds-job.LastAttempt().Seconds(now), 0)
+			secondsLeft += max(startSeconds-job.LastAttempt().Seconds(now), 0)
 		}
 		gpus := float64(max(job.Resources.GPUs*job.Resources.Nodes, 1))
-		gpuSecondsLeft += seconds * gpus
-		longest = max(longest, seconds)
+		gpuSecondsLeft += secondsLeft * gpus
+		longestJobSeconds = max(longestJobSeconds, secondsLeft)
 		if state != Queued {
 			gpusInUse += gpus
 		}
 	}
 	if trialSeconds > 0 && gpusInUse > 0 && !s.TuningMayChooseMore() {
-		progress.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
+		progress.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longestJobSeconds) * float64(time.Second)))
 	}
 	return progress
 }
@@ -106,7 +106,7 @@ func (s *State) meanSeconds() (start, trial float64) {
 				start += a.Ready.Time.Sub(a.Started.Time).Seconds()
 			}
 		}
-		for _, events := range job.measured {
+		for _, events := range job.trialsByConfig {
 			for _, e := range events {
 				trials++
 				trial += e.Measurement.Trial.Seconds

@@ -54,13 +54,13 @@ func (p *Provenance) fieldFor(setting string) *string {
 
 // Note copies a setting such as git_sha or image into the matching field of p, unless that field is set already.
 func (p *Provenance) Note(setting string, v Value) {
-	if part := p.fieldFor(setting); part != nil && *part == "" && v != "" {
-		*part = v.String()
+	if field := p.fieldFor(setting); field != nil && *field == "" && v != "" {
+		*field = v.String()
 	}
 }
 
-// LastingID identifies a config (or a whole search) across runs, so that it can be followed over time. It is AnswerID (a config's ID,
-// which all probes of one search share) without the settings that name a commit, engine version, GPU or image.
+// LastingID matches up a config across a series of runs, by ignoring the settings that name a commit, engine version, GPU or
+// image. All the loads that one search tried get the same ID.
 func (c *Config) LastingID() ConfigID {
 	statesProvenance := func(p Param) bool { return new(Provenance).fieldFor(p.Name) != nil }
 	if !slices.ContainsFunc(c.Params, statesProvenance) {

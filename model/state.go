@@ -25,11 +25,11 @@ type State struct {
 	// Recording, if set, reads a trial's file of samples. Each Trial in the results then gets a function that calls it.
 	Recording func(file string) (Recording, error)
 
-	jobsByID   map[string]*JobWithAttempts
-	requests   map[string]bool // the files of the viewers' requests seen so far
-	unreadable []string        // a message for each damaged journal line, sorted; never changed in place, so copies of the state can share it
-	health     *Event          // the supervisor's latest report on whether it can poll the executor
-	ended      *Event          // the RunEnded event with the latest revision and the most requests
+	jobsByID     map[string]*JobWithAttempts
+	requestFiles map[string]bool // one for each user request (a cancel, a retry and so on) seen so far
+	unreadable   []string        // a message for each damaged journal line, sorted; never changed in place, so copies of the state can share it
+	health       *Event          // the supervisor's latest report on whether it can poll the executor
+	ended        *Event          // the RunEnded event with the latest revision and the most requests
 
 	tuningCancelOrResume *Event // the newest request to cancel or resume tuning
 	tuningStatus         *Event
@@ -39,7 +39,7 @@ type State struct {
 func (s *State) Fold(u Update) {
 	if s.jobsByID == nil {
 		s.jobsByID = map[string]*JobWithAttempts{}
-		s.requests = map[string]bool{}
+		s.requestFiles = map[string]bool{}
 	}
 	for _, plan := range u.Plans {
 		s.addPlan(plan)
@@ -50,7 +50,7 @@ func (s *State) Fold(u Update) {
 	var unreadable []string
 	for _, e := range u.Events {
 		if e.RequestFile != "" {
-			s.requests[e.RequestFile] = true
+			s.requestFiles[e.RequestFile] = true
 		}
 		switch e.Kind {
 		case Unreadable:
@@ -58,13 +58,13 @@ func (s *State) Fold(u Update) {
 		case Health:
 			keepLast(&s.health, e)
 		case CancelTuning, ResumeTuning:
-			keepNewest(&s.tuningCancelOrResume, e) // like keepLast, but by revision and count of requests before time
+			keepMostUpToDate(&s.tuningCancelOrResume, e)
 		case Tuned:
 			if e.Tuning != nil {
-				keepNewest(&s.tuningStatus, e)
+				keepMostUpToDate(&s.tuningStatus, e)
 			}
 		case RunEnded:
-			if s.ended == nil || coversMore(e, s.ended) {
+			if s.ended == nil || handledMore(e, s.ended) {
 				s.ended = e
 			}
 		default:
@@ -78,9 +78,9 @@ func (s *State) Fold(u Update) {
 	}
 }
 
-// coversMore reports whether the supervisor had handled a later revision or more requests at RunEnded event a than at b. In a
+// handledMore reports whether the supervisor had handled a later revision or more requests at RunEnded event a than at b. In a
 // tie, the earlier event wins.
-func coversMore(a, b *Event) bool {
+func handledMore(a, b *Event) bool {
 	return cmp.Or(a.Revision-b.Revision, a.UserRequestsSeen-b.UserRequestsSeen, b.Time.Compare(a.Time)) > 0
 }
 
@@ -125,8 +125,8 @@ func (s *State) Job(id string) *JobWithAttempts {
 // JobsInLatestPlan returns the jobs of the newest plan.
 func (s *State) JobsInLatestPlan() []*JobWithAttempts { return s.Jobs[:len(s.Plan.Jobs)] }
 
-// UserRequests counts the requests, such as cancel or retry, that viewers have made.
-func (s *State) UserRequests() int { return len(s.requests) }
+// UserRequests counts the requests, such as cancel or retry, that users have made.
+func (s *State) UserRequests() int { return len(s.requestFiles) }
 
 // maxUnreadable is how many damaged lines are named.
 const maxUnreadable = 10
@@ -151,7 +151,7 @@ func (s *State) Stale() (why string, since time.Time) {
 // Over reports whether the run has ended: the supervisor has handled the newest plan and every request, and no attempt is
 // left.
 func (s *State) Over() bool {
-	return s.ended != nil && s.ended.Revision >= s.Plan.Revision && s.ended.UserRequestsSeen >= len(s.requests) && s.Idle()
+	return s.ended != nil && s.ended.Revision >= s.Plan.Revision && s.ended.UserRequestsSeen >= len(s.requestFiles) && s.Idle()
 }
 
 // Idle reports whether every attempt of every job is over.
@@ -175,8 +175,8 @@ func (s *State) EndedAt() time.Time {
 	return s.ended.Time
 }
 
-// RunState is one of Running, Succeeded, Failed and Cancelled. In a tuned run, some rows are expected to fail because of their
-// own settings, and those alone do not fail the run.
+// RunState is one of Running, Succeeded, Failed and Cancelled. Tuning expects some jobs to fail because of their own
+// settings. Those fail the run only if no job succeeded, or if tuning gave up.
 func (s *State) RunState() JobState {
 	if !s.Over() {
 		return Running
@@ -191,21 +191,21 @@ func (s *State) RunState() JobState {
 	if s.TuningStatus().Stop == StopCancelled {
 		state = Cancelled
 	}
-	var rowFailed, rowSucceeded bool
+	var anyExpectedFailure, anySucceeded bool
 	for _, job := range s.JobsInLatestPlan() {
 		switch job.State() {
 		case Succeeded:
-			rowSucceeded = true
+			anySucceeded = true
 		case Failed:
 			if !s.IsTuningResult(job) {
 				return Failed
 			}
-			rowFailed = true
+			anyExpectedFailure = true
 		case Cancelled, Skipped:
 			state = Cancelled
 		}
 	}
-	if rowFailed && (!rowSucceeded || s.TuningStatus().Stop == StopFailures) {
+	if anyExpectedFailure && (!anySucceeded || s.TuningStatus().Stop == StopFailures) {
 		return Failed
 	}
 	return state

@@ -13,7 +13,7 @@ func (s *State) With(u Update) *State {
 	}
 	next := *s
 	next.jobsByID = maps.Clone(s.jobsByID)
-	next.requests = maps.Clone(s.requests)
+	next.requestFiles = maps.Clone(s.requestFiles)
 
 	// unshare gives next its own copy of one job.
 	copies := map[*JobWithAttempts]*JobWithAttempts{}
@@ -51,9 +51,9 @@ func (job *JobWithAttempts) clone() *JobWithAttempts {
 	}
 	c.points = maps.Clone(job.points)
 	c.trialRequests = slices.Clone(job.trialRequests)
-	c.measured = maps.Clone(job.measured)
-	for key, trials := range c.measured {
-		c.measured[key] = slices.Clone(trials)
+	c.trialsByConfig = maps.Clone(job.trialsByConfig)
+	for key, trials := range c.trialsByConfig {
+		c.trialsByConfig[key] = slices.Clone(trials)
 	}
 	return &c
 }

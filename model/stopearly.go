@@ -56,8 +56,8 @@ func (c *Config) ClearMiss() *ClearMiss {
 	return miss
 }
 
-// LeftOut reports whether stop-early skipped the config because a lighter load clearly missed a limit. Such a config borrows the
-// state Pruned from tuning.
+// LeftOut reports whether stop-early skipped the config because a lighter load clearly missed a limit. Such a config has the
+// state Pruned, like a job that tuning did not choose.
 func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Pruned }
 
 // isObsoleteEarlyStop reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
@@ -65,13 +65,13 @@ func (s *State) isObsoleteEarlyStop(t *Trial, limits []Limit) bool {
 	return t.StoppedEarly && (!s.Plan.StopEarly || t.Miss == nil || !t.Miss.Under(limits))
 }
 
-// leaveOutHeavier marks the unmeasured configs of a job that a clear miss at a lighter load rules out.
-func (job *JobWithAttempts) leaveOutHeavier(configs []Config) {
+// skipLoadsHeavierThanAMiss marks the unmeasured configs of a job that a clear miss at a lighter load rules out.
+func (job *JobWithAttempts) skipLoadsHeavierThanAMiss(configs []Config) {
 	for i := range configs {
 		missed := &configs[i]
 		miss := missed.ClearMiss()
-		// The keys differ if a search or the user's own client chose the config's load.
-		if miss == nil || missed.Search != nil || missed.RemovedByEdit || missed.Key != missed.PointKey {
+		isPlannedLoad := missed.Search == nil && missed.Key == missed.PointKey // not chosen by a search or the user's own client
+		if miss == nil || !isPlannedLoad || missed.RemovedByEdit {
 			continue
 		}
 		cause := "it is heavier than " + strings.TrimPrefix(missed.Name, job.Name+"_") + ", where " + miss.Sentence(missed.SLO)

@@ -19,8 +19,8 @@ type Tune struct {
 	Goal   Goal   `json:"goal"`
 	Seed   uint64 `json:"seed,omitempty"`
 
-	// An edit of the sweep can give tuning a reason to continue. RenewedIn is the plan revision that the last such edit made, and
-	// RenewedAfter how many rows had been tried by then. Both are 0 if there was no such edit.
+	// An edit that raises the budget, or changes the goal, jobs or limits, renews tuning. RenewedIn is the plan revision that the
+	// last such edit made, and RenewedAfter how many rows had been tried by then. Both are 0 if there was no such edit.
 	RenewedIn    int `json:"renewed_in,omitempty"`
 	RenewedAfter int `json:"renewed_after,omitempty"`
 }
@@ -107,19 +107,21 @@ func (s *State) IsTuningResult(job *JobWithAttempts) bool {
 	return job.Eval == nil || job.evalResult().Score.Known
 }
 
-// TuningSubmission returns the submission that started or resumed tuning. open is false if the run has ended since that
-// submission, so that retrying one job does not restart tuning.
+// TuningSubmission returns the id of the user's command that started or resumed tuning. open is false if the run has ended
+// since that command, so that retrying one job does not restart tuning.
 func (s *State) TuningSubmission() (submission string, open bool) {
 	if s.Plan.Tune == nil {
 		return "", false
 	}
 	if e := s.tuningCancelOrResume; e != nil && e.Kind == ResumeTuning && e.Revision >= s.Plan.Revision {
-		return e.Submission, s.ended == nil || s.ended.UserRequestsSeen <= e.UserRequestsSeen
+		endedSinceResume := s.ended != nil && s.ended.UserRequestsSeen > e.UserRequestsSeen
+		return e.Submission, !endedSinceResume
 	}
-	return s.Plan.Submission, s.ended == nil || s.ended.Revision < s.Plan.Revision
+	endedOnThisRevision := s.ended != nil && s.ended.Revision >= s.Plan.Revision
+	return s.Plan.Submission, !endedOnThisRevision
 }
 
-// TuningCancelled reports whether a cancel of the run keeps rows from being chosen.
+// TuningCancelled reports whether the user has cancelled tuning, and has neither resumed it nor renewed it by an edit since.
 func (s *State) TuningCancelled() bool {
 	e := s.tuningCancelOrResume
 	return s.Plan.Tune != nil && e != nil && e.Kind == CancelTuning && e.Revision >= s.Plan.Tune.RenewedIn
@@ -149,9 +151,9 @@ func (s *State) TuningEvent(kind Kind) *Event {
 	return &Event{Kind: kind, Revision: s.Plan.Revision, UserRequestsSeen: s.UserRequests()}
 }
 
-// keepNewest stores e in slot if its writer had seen a later revision of the plan or more user requests. Time only breaks
+// keepMostUpToDate stores e in slot if its writer had seen a later revision of the plan or more user requests. Time only breaks
 // ties, since clocks may differ.
-func keepNewest(slot **Event, e *Event) {
+func keepMostUpToDate(slot **Event, e *Event) {
 	if *slot == nil || cmp.Or(e.Revision-(*slot).Revision, e.UserRequestsSeen-(*slot).UserRequestsSeen, compareEvents(e, *slot)) > 0 {
 		*slot = e
 	}

@@ -100,5 +100,5 @@ func (l Load) RampRequests() int {
 	return 2 * l.Concurrency
 }
 
-// ByBuiltInClient reports whether this version of the built-in client measured the trial. Nothing else says which window its figures are of.
+// ByBuiltInClient reports whether this version of the built-in client measured the trial. Other trials have no Window.
 func (t *Trial) ByBuiltInClient() bool { return t.Window != "" }

@@ -29,13 +29,13 @@ func Create(dir string, plan *model.Plan, sweep []byte, binary string, environme
 		return nil, err
 	}
 	run.madeDir = madeDir
-	if err := run.fill(plan, sweep, binary, environment); err != nil {
+	if err := run.writeInitialFiles(plan, sweep, binary, environment); err != nil {
 		return nil, errors.Join(err, run.Discard())
 	}
 	return run, nil
 }
 
-func (r *Run) fill(plan *model.Plan, sweep []byte, binary string, environment []string) error {
+func (r *Run) writeInitialFiles(plan *model.Plan, sweep []byte, binary string, environment []string) error {
 	submission, err := r.SaveEnvironment(environment)
 	if err != nil {
 		return err

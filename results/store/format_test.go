@@ -11,7 +11,7 @@ import (
 
 // The run in testdata was saved in version 1 of the run directory's format, by a sweep of simulated servers that was edited
 // and retried. It is never regenerated, so it proves that old runs still open. Each edit makes a new revision of the plan.
-// In want, tp1@1 is the config (a job at one load) that tp1 had in revision 1; the edit removed that job, so it is "replaced".
+// In want, tp1@1 is the config (a job at one load) that tp1 had in revision 1; the edit removed that job.
 func TestARunOfFormat1OpensWhole(t *testing.T) {
 	run, err := store.Open("testdata/format1")
 	must(t, err)
@@ -36,7 +36,7 @@ func TestARunOfFormat1OpensWhole(t *testing.T) {
 		}
 		fmt.Fprintf(&got, "%s %v: %.4f ms, %.0f per GPU, %v samples of %.4f ms\n", c.Name, c.SLO, e2e, perGPU, samples, sum/max(samples, 1))
 	}
-	// The run: its state, revision, metric and whether it is simulated. Each job: its state, attempts and whether it was replaced.
+	// The run: its state, revision, metric and whether it is simulated. Each job: its state, attempts and whether an edit removed it.
 	// Each config: its saved mean E2E, which must equal the mean of its samples.
 	const want = `failed 2 e2e.mean true
 tp2 succeeded 1 false

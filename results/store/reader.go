@@ -34,7 +34,7 @@ type attemptID struct {
 type tail struct {
 	At             position
 	ResourcesFreed bool
-	Size           int64 // of the journal when it was released
+	Size           int64 // of the journal when ResourcesFreed was recorded; reading ends there
 }
 
 // Load reads the whole run, and returns a reader for what comes later.

@@ -87,7 +87,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 
 func TestLocalExecutorKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	// An id is a pid with its start time, and only the pid comes round again. An added digit changes the start time.
+	// A local id is a pid with its start time, since a pid alone may be reused. An added digit changes the start time.
 	reused := func(id string) string { return id + "0" }
 	checkContract(t, model.ExecutorLocal, func() executor.Executor { return local.New() }, reused)
 }

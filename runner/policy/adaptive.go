@@ -20,12 +20,12 @@ const (
 	// leastNoise is a floor on the standard deviation, as a share of the mean. Without it, two trials that agree by chance would
 	// end a config's trials.
 	leastNoise = 0.01
-	// leaderWidth is the share of the margin that the half-width of the leader's confidence interval must come within.
+	// leaderMaxHalfWidth is the share of the margin that the half-width of the leader's confidence interval must come within.
 	// It is small, since the leader's noise enters every other config's verdict.
-	leaderWidth = 0.3
-	// contenderWidth is the same for a config that may be as good as the leader. Its server will have stopped by the time
+	leaderMaxHalfWidth = 0.3
+	// contenderMaxHalfWidth is the same for a config that may be as good as the leader. Its server will have stopped by the time
 	// a later job takes the lead, so it must be measured precisely enough to be compared with that job too.
-	contenderWidth = 0.6
+	contenderMaxHalfWidth = 0.6
 )
 
 // nextAdaptiveTrial picks the first of points that more trials would help.
@@ -89,13 +89,13 @@ func (s standings) needsTrial(row *rank.Row) bool {
 	case row.Spread.N < 2:
 		return true
 	case row == s.leader:
-		return withLeastNoise(row).HalfWidth() > leaderWidth*s.margin || s.leaderIsNoisier()
+		return withLeastNoise(row).HalfWidth() > leaderMaxHalfWidth*s.margin || s.leaderIsNoisier()
 	}
 	// gap is the interval of how much worse the row is than the leader.
 	gap := withLeastNoise(row).Shortfall(withLeastNoise(s.leader), s.by)
 	mayBeBeyondMargin := gap.High > s.margin
 	mayBeWellWithinMargin := gap.Low <= s.margin/2
-	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*s.margin
+	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderMaxHalfWidth*s.margin
 	return (mayBeBeyondMargin && mayBeWellWithinMargin) || isImpreciseContender || s.unsure(row)
 }
 

@@ -29,22 +29,22 @@ var adaptive = model.TrialCount{Min: 2, Max: 10}
 
 // An outcome holds means over many simulated sweeps.
 type outcome struct {
-	cost          [3]float64 // GPU time as a share of that of ten trials each, if a server takes 0, 5 or 20 minutes to start
-	found         float64    // how often the truly best config got the verdict "best" or "close"
-	foundByTrials float64    // the same, allowing only for trial noise and not for noise between server starts
-	behind        float64    // how often it got the verdict "behind"
+	cost              [3]float64 // GPU time as a share of that of ten trials each, if a server takes 0, 5 or 20 minutes to start
+	bestFound         float64    // how often the truly best config got the verdict "best" or "close"
+	bestFoundByTrials float64    // the same, allowing only for trial noise and not for noise between server starts
+	bestCalledBehind  float64    // how often it got the verdict "behind"
 }
 
 func (o outcome) String() string {
 	return fmt.Sprintf("cost %.1f/%.1f/%.1f%%, found %.1f%% (%.1f%% by trial noise), behind %.1f%%",
-		100*o.cost[0], 100*o.cost[1], 100*o.cost[2], 100*o.found, 100*o.foundByTrials, 100*o.behind)
+		100*o.cost[0], 100*o.cost[1], 100*o.cost[2], 100*o.bestFound, 100*o.bestFoundByTrials, 100*o.bestCalledBehind)
 }
 
 // simulate runs sweeps with a job for each of truths, in random order.
 func simulate(t *testing.T, truths []trueConfig, sweeps int) (o outcome) {
 	random := rand.New(rand.NewPCG(1, 2))
 	trueBest := slices.MinFunc(truths, func(a, b trueConfig) int { return cmp.Compare(a.mean, b.mean) })
-	each := 1 / float64(sweeps)
+	weight := 1 / float64(sweeps)
 	for range sweeps {
 		random.Shuffle(len(truths), func(i, j int) { truths[i], truths[j] = truths[j], truths[i] })
 		s := newSweep(t, len(truths), adaptive, atConcurrency(1))
@@ -63,7 +63,7 @@ func simulate(t *testing.T, truths []trueConfig, sweeps int) (o outcome) {
 		}
 		for i, startSeconds := range []float64{0, 300, 1200} {
 			spent := float64(s.trials)*trialGPUSeconds + startedGPUs*startSeconds
-			o.cost[i] += each * spent / (float64(10*len(truths))*trialGPUSeconds + plannedGPUs*startSeconds)
+			o.cost[i] += weight * spent / (float64(10*len(truths))*trialGPUSeconds + plannedGPUs*startSeconds)
 		}
 		ranking := s.run().ranking()
 		best := ranking.Groups[0].Best()
@@ -71,18 +71,19 @@ func simulate(t *testing.T, truths []trueConfig, sweeps int) (o outcome) {
 			if row.Config.Job != fmt.Sprint(slices.Index(truths, trueBest)) {
 				continue
 			}
-			o.found += each * oneIf(row.Verdict == rank.Best || row.Verdict == rank.Close)
+			o.bestFound += weight * oneIf(row.Verdict == rank.Best || row.Verdict == rank.Close)
 			// More trials do not lessen the noise between server starts, which leaves many tied configs "unsure".
 			// So also count the verdict that trial noise alone would give.
 			byTrials := rank.VerdictOf(row.Spread.Shortfall(best.Spread, tpot), ranking.Margin*best.Value.Value)
-			o.foundByTrials += each * oneIf(row == best || byTrials == rank.Close)
-			o.behind += each * oneIf(row.Verdict == rank.Behind)
+			o.bestFoundByTrials += weight * oneIf(row == best || byTrials == rank.Close)
+			o.bestCalledBehind += weight * oneIf(row.Verdict == rank.Behind)
 		}
 	}
 	return o
 }
 
-// The bounds here and in the next test lie just beyond the figures in docs/metrics.md. runs picks its second number under -long.
+// The bounds here and in the next test lie just beyond the figures in docs/metrics.md.
+// The simulated configs take their means and noise from a real benchmark of a tp by max-num-seqs matrix.
 func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 	data, err := os.ReadFile(testenv.Shared(t, "data", "latency-audit.json"))
 	if err != nil {
@@ -103,23 +104,23 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 		var truths []trueConfig
 		for _, name := range slices.Sorted(maps.Keys(study.Configs)) {
 			figures := study.Configs[name].Metrics[metric]
-			if name == "tp4_mns8" { // overloaded, so it must not lead on TPOT; its E2E puts it far behind on every metric
+			if name == "tp4_mns8" { // it is overloaded, so it must not lead on TPOT; using its E2E figures puts it far behind
 				figures = study.Configs[name].Metrics["e2e_ms"]
 			}
 			truths = append(truths, trueConfig{figures.Mean, figures.SD, float64(name[2] - '0')}) // "tp4_..." has 4 GPUs
 		}
-		o := simulate(t, truths, runs(100, 2000))
+		o := simulate(t, truths, simulationSize(100, 2000))
 		t.Logf("%-8s %v", metric, o)
-		if o.cost[0] > 0.45 || o.cost[1] > 0.60 || o.found < 0.99 {
+		if o.cost[0] > 0.45 || o.cost[1] > 0.60 || o.bestFound < 0.99 {
 			t.Errorf("%s: %v", metric, o)
 		}
 	}
 }
 
 func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
-	o := simulate(t, slices.Repeat([]trueConfig{{mean: 100, sd: 2, gpus: 1}, {mean: 100, sd: 2, gpus: 2}, {mean: 100, sd: 2, gpus: 4}}, 4), runs(200, 2000))
+	o := simulate(t, slices.Repeat([]trueConfig{{mean: 100, sd: 2, gpus: 1}, {mean: 100, sd: 2, gpus: 2}, {mean: 100, sd: 2, gpus: 4}}, 4), simulationSize(200, 2000))
 	t.Logf("tied, 2%% %v", o)
-	if o.behind > 0.05 || o.foundByTrials < 0.95 {
+	if o.bestCalledBehind > 0.05 || o.bestFoundByTrials < 0.95 {
 		t.Errorf("tied at 2%% noise: %v", o)
 	}
 }
@@ -127,7 +128,7 @@ func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
 func TestAdaptiveTrialsGoWhereTheVerdictIsOpen(t *testing.T) {
 	leader := newJob(adaptive, constantTPOT, atConcurrency(1))
 	leader.name = "leader"
-	leader.rivals = func() []model.Config { return nil }
+	leader.otherJobsConfigs = func() []model.Config { return nil }
 	// Noise is taken as at least 1%, and the leader's interval must come within 0.3 of the 5% margin. loads has an entry for each trial.
 	if n := len(leader.run(t).loads); n != 5 {
 		t.Errorf("a leader without noise ran %d trials, want the 5 that narrow 1%% of noise to 1.5%%", n)
@@ -141,7 +142,7 @@ func TestAdaptiveTrialsGoWhereTheVerdictIsOpen(t *testing.T) {
 	} {
 		j := newJob(adaptive, nil, atConcurrency(1))
 		j.measure = func(float64) model.Trial { return trialOf(tpot, c.values[1-len(j.loads)%2]) }
-		j.rivals = func() []model.Config { return leader.configs }
+		j.otherJobsConfigs = func() []model.Config { return leader.configs }
 		if n := len(j.run(t).loads); n != c.want {
 			t.Errorf("%s ran %d trials, want %d", name, n, c.want)
 		}

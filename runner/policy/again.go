@@ -11,18 +11,18 @@ import (
 func MoreTrials(state *model.State) ([]*model.JobWithAttempts, model.RetryCause) {
 	cause := model.RetryCause{Reason: model.RetryMoreTrials, Revision: state.Plan.Revision, UserRequestsSeen: state.UserRequests()}
 	if cause.Revision == 1 && cause.UserRequestsSeen == 0 {
-		return nil, cause // no work was ever added
+		return nil, cause // the sweep was never edited, and the user has requested nothing
 	}
-	var due []*model.JobWithAttempts
+	var jobs []*model.JobWithAttempts
 	for _, job := range state.JobsInLatestPlan() {
 		if job.UnfinishedAttempt() != nil || job.State() != model.Succeeded || job.LastAttempt().Cancel != nil {
 			continue
 		}
 		if !hadAttemptFor(job, cause) && LacksTrials(state, job) {
-			due = append(due, job)
+			jobs = append(jobs, job)
 		}
 	}
-	return due, cause
+	return jobs, cause
 }
 
 func hadAttemptFor(job *model.JobWithAttempts, cause model.RetryCause) bool {
@@ -53,7 +53,7 @@ func LacksTrials(state *model.State, job *model.JobWithAttempts) bool {
 	for i, point := range job.LoadPoints {
 		measured := false
 		moreRequested := false // the user has asked for more trials of a config than it has
-		limitLoosened := false // a probe was stopped early under a limit that has since been loosened
+		limitLoosened := false // a trial was stopped early under a limit that has since been loosened
 		for _, c := range configs {
 			if c.PointKey != point.Key {
 				continue
@@ -63,12 +63,14 @@ func LacksTrials(state *model.State, job *model.JobWithAttempts) bool {
 			if state.Plan.StopEarly && (c.LeftOut() || c.ClearMiss() != nil) {
 				continue
 			}
-			limitLoosened = limitLoosened || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly })
+			if len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly }) {
+				limitLoosened = true
+			}
 			valid := len(c.Valid())
-			if point.Search == nil && valid < job.TrialsWanted(c.Key).Min { // the fewest trials that the config should get
+			if point.Search == nil && valid < job.TrialsWanted(c.Key).Min {
 				return true
 			}
-			if valid < job.TrialsUserRequested(c.Key) { // the count of trials that the user has requested, or 0
+			if valid < job.TrialsUserRequested(c.Key) {
 				moreRequested = true
 			}
 		}
@@ -83,6 +85,6 @@ func LacksTrials(state *model.State, job *model.JobWithAttempts) bool {
 func hasNextTrial(state *model.State, job *model.JobWithAttempts, point int) bool {
 	in := For(state, job, 0, nil) // the input to Trial, which picks the next trial, for an attempt that is yet to be made
 	in.LoadPoints = job.LoadPoints[point : point+1]
-	_, due := Trial(in)
-	return due
+	_, ok := Trial(in)
+	return ok
 }

@@ -8,8 +8,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// confirmWinners returns confirming starts: it starts the servers of the best config (the leader) and of its
-// nearest rival once more, where one lucky server start could explain the lead. A row is a config in the ranking, and row.Starts
+// confirmWinners returns confirming starts: one more start of the servers of the best config (the leader) and of its
+// nearest rival, where one lucky server start could explain the lead. A row is a config in the ranking, and row.Starts
 // counts the server starts that it was measured on.
 func (r *endedRun) confirmWinners() []ExtraStart {
 	if !r.state.Plan.Confirm {
@@ -30,13 +30,13 @@ type candidate struct {
 	priority int // 2 for each group that the job leads, and 1 for each in which it is the nearest rival
 }
 
-// confirmWorkload picks the jobs that matter to the most load groups of a workload's ranking. Each load is its own
-// group when ranking by a latency, so there may be more leaders than the starts that model.ConfirmStarts allows.
+// confirmWorkload picks the confirming starts of one workload. When ranking by a latency, each load is a group with its own
+// leader. A workload gets only model.ConfirmStarts starts, so they go to the jobs with the highest priority.
 func (r *endedRun) confirmWorkload(rows []*rank.Row) []ExtraStart {
-	tried := r.confirmedJobs(rows)
+	alreadyRestarted := r.confirmedJobs(rows)
 	canStart := func(row *rank.Row) bool {
 		job := r.jobOf(row)
-		return row.Starts == 1 && job.State() == model.Succeeded && !tried[job]
+		return row.Starts == 1 && job.State() == model.Succeeded && !alreadyRestarted[job]
 	}
 	var candidates []*candidate
 	byJob := map[*model.JobWithAttempts]*candidate{}
@@ -51,12 +51,13 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []ExtraStart {
 		if nearest < 0 || !confirmable(leader) {
 			continue
 		}
-		// One of the two must have been submitted since the run last ended. Otherwise merely looking at a run could start servers.
-		submission, isNew := r.activeSubmissionOf(r.jobOf(leader))
-		if !isNew {
-			submission, isNew = r.activeSubmissionOf(r.jobOf(rivals[nearest]))
+		// A `run`, `retry` or `apply` must have submitted one of the two since the run last ended.
+		// Otherwise merely looking at a run could start servers.
+		submission, isActive := r.activeSubmissionOf(r.jobOf(leader))
+		if !isActive {
+			submission, isActive = r.activeSubmissionOf(r.jobOf(rivals[nearest]))
 		}
-		if !isNew {
+		if !isActive {
 			continue
 		}
 		// List every close rival, so that a job which is restarted for another group also measures its config in this group.
@@ -82,7 +83,7 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []ExtraStart {
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.priority, a.priority) })
 	var starts []ExtraStart
 	for _, c := range candidates {
-		if c.priority > 0 && len(tried)+len(starts) < model.ConfirmStarts {
+		if c.priority > 0 && len(alreadyRestarted)+len(starts) < model.ConfirmStarts {
 			starts = append(starts, c.ExtraStart)
 		}
 	}

@@ -13,8 +13,7 @@ import (
 
 var long = flag.Bool("long", false, "run the simulations at the size whose figures are in docs/metrics.md")
 
-// runs picks the size of a simulation, by the -long flag.
-func runs(short, full int) int {
+func simulationSize(short, full int) int {
 	if *long {
 		return full
 	}
@@ -25,16 +24,16 @@ var tpot, ttft, e2e = model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), mode
 
 // A job stands in for a job process: it asks for trials, and measures them with a function.
 type job struct {
-	name     string
-	plan     *model.Plan
-	points   []model.LoadPoint
-	configs  []model.Config
-	attempt  int
-	raised   int                   // trials that the user has asked for; 0 if none
-	rivals   func() []model.Config // the configs of the other jobs
-	measure  func(load float64) model.Trial
-	loads    []float64 // of the trials run, in order
-	requests int       // the number of the earlier trial whose requests the newest trial sent again, or 0
+	name                string
+	plan                *model.Plan
+	points              []model.LoadPoint
+	configs             []model.Config
+	attempt             int
+	userRequestedTrials int // 0 if none
+	otherJobsConfigs    func() []model.Config
+	measure             func(load float64) model.Trial
+	loads               []float64 // of the trials run, in order
+	lastRepeatOf        int       // the number of the earlier trial whose requests the newest trial sent again, or 0
 }
 
 func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.LoadPoint) *job {
@@ -67,27 +66,27 @@ func trialOf(m model.Metric, v float64) model.Trial {
 
 // step runs one trial, if one is due.
 func (j *job) step() bool {
-	s, ok := Trial(Input{ // the function under test: it says which trial comes next
-		Plan: j.plan, LoadPoints: j.points, Configs: j.configs, Attempt: j.attempt, OtherJobsConfigs: j.rivals,
-		TrialsUserRequested: func(string) int { return j.raised },
+	next, ok := Trial(Input{ // the function under test: it says which trial comes next
+		Plan: j.plan, LoadPoints: j.points, Configs: j.configs, Attempt: j.attempt, OtherJobsConfigs: j.otherJobsConfigs,
+		TrialsUserRequested: func(string) int { return j.userRequestedTrials },
 		TrialsWanted: func(string) model.TrialCount {
-			return model.TrialCount{Min: max(j.plan.Trials.Min, j.raised), Max: max(j.plan.Trials.Max, j.raised)}
+			return model.TrialCount{Min: max(j.plan.Trials.Min, j.userRequestedTrials), Max: max(j.plan.Trials.Max, j.userRequestedTrials)}
 		},
 	})
 	if !ok {
 		return false
 	}
-	key := model.ConfigKey(s.Point.Key, s.ProbedLoad, nil)
+	key := model.ConfigKey(next.Point.Key, next.ProbedLoad, nil)
 	i := slices.IndexFunc(j.configs, func(c model.Config) bool { return c.Key == key })
 	if i < 0 {
 		c := model.Config{
-			Name: j.name + key, Key: key, PointKey: s.Point.Key, Job: j.name, JobID: j.name, LoadGroup: s.Point.Key,
-			Concurrency: s.Point.Load.Concurrency, SLO: s.Point.SLO, Search: s.Point.Search,
+			Name: j.name + key, Key: key, PointKey: next.Point.Key, Job: j.name, JobID: j.name, LoadGroup: next.Point.Key,
+			Concurrency: next.Point.Load.Concurrency, SLO: next.Point.SLO, Search: next.Point.Search,
 		}
 		if c.Search != nil && c.Search.Axis == "rate" {
-			c.Rate = s.ProbedLoad
+			c.Rate = next.ProbedLoad
 		} else if c.Search != nil {
-			c.Concurrency = int(s.ProbedLoad)
+			c.Concurrency = int(next.ProbedLoad)
 		}
 		i = len(j.configs)
 		j.configs = append(j.configs, c)
@@ -101,7 +100,7 @@ func (j *job) step() bool {
 	trial.Ended = time.Unix(int64(len(j.loads)+1), 0)
 	c.Trials = append(c.Trials, trial)
 	j.loads = append(j.loads, load)
-	j.requests = s.RepeatOf
+	j.lastRepeatOf = next.RepeatOf
 	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return true
 }

@@ -33,8 +33,8 @@ func (in Input) nextRemeasurement() (NextTrial, bool) {
 	return NextTrial{}, false
 }
 
-// setupChanged reports whether this attempt runs on another fingerprint than the configs that it is to measure again.
-// in.Configs holds only trials on this attempt's fingerprint, so such a config has none.
+// setupChanged reports whether this attempt runs on other hardware or software than the configs that it is to measure again.
+// in.Configs holds only trials on this attempt's setup, so such a config has none.
 func (in Input) setupChanged() bool {
 	return slices.ContainsFunc(in.Remeasure, func(key string) bool {
 		c := in.config(key)

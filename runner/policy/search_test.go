@@ -43,7 +43,7 @@ func linearServer(edge float64) func(float64) model.Trial {
 	return func(load float64) model.Trial { return trialOf(tpot, 10+40*load/edge) }
 }
 
-// A curve gives the true TPOT at x times the load where it meets the limit.
+// A curve gives the true TPOT as a function of x, the load as a multiple of that at which TPOT reaches the limit.
 type curve struct {
 	name    string
 	tpot    func(x float64) float64
@@ -75,17 +75,17 @@ func bisect(measure func(load float64) float64) (answer float64) {
 
 // A searchScore holds means over many simulated searches.
 type searchScore struct {
-	cost, controlCost  float64 // time as shares of bisection's: of the probes, and of the control (a last trial that checks for drift)
-	right              float64 // the share of answers whose true TPOT is within one deviation of the limit
-	error, bisectError float64 // the distance from the true answer, as a share of it
-	drifted            float64 // the share that wrongly reported that the server changed speed (drift)
+	cost, driftCheckCost float64 // time as shares of bisection's: of the search, and of its last trial, which checks for drift
+	right                float64 // the share of answers whose true TPOT is within one deviation of the limit
+	error, bisectError   float64 // the distance from the true answer, as a share of it
+	drifted              float64 // the share that wrongly reported that the server changed speed (drift)
 }
 
 // scoreSearches simulates searches on servers whose edge, the load at which they reach the limit, is random. A trial takes a
 // time in proportion to its true TPOT.
 func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score searchScore) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var seconds, controlSeconds, bisectSeconds float64
+	var seconds, driftCheckSeconds, bisectSeconds float64
 	weight := 1 / float64(searches)
 	for range searches {
 		edge := 24 + 456*random.Float64()
@@ -100,8 +100,8 @@ func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score se
 		j := searchJob(t, usualSearch, func(load float64) model.Trial { return trialOf(tpot, measure(load)) })
 		for j.step() {
 			took := truth(j.loads[len(j.loads)-1])
-			if j.requests > 0 { // the trial repeats an earlier one's requests, so it is the control
-				controlSeconds += took
+			if j.lastRepeatOf > 0 { // the trial repeats an earlier one's requests, so it is the check for drift
+				driftCheckSeconds += took
 			} else {
 				seconds += took
 			}
@@ -115,7 +115,7 @@ func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score se
 		score.drifted += weight * oneIf(j.state().Drift != nil)
 	}
 	score.cost = seconds / bisectSeconds
-	score.controlCost = controlSeconds / bisectSeconds
+	score.driftCheckCost = driftCheckSeconds / bisectSeconds
 	return score
 }
 
@@ -126,14 +126,14 @@ func TestSimulatedSearchBeatsBisection(t *testing.T) {
 	}
 	for _, c := range curves {
 		for _, noise := range noises {
-			searches := runs(1000, 5000)
+			searches := simulationSize(1000, 5000)
 			if noise == 0 {
 				searches /= 5
 			}
 			s := scoreSearches(t, c, noise, searches)
 			t.Logf("%-12s noise %.1f%%: cost %.1f%% and %.1f%% for the control, right %.1f%%, off by %.1f%% (bisection %.1f%%), drift in %.1f%%",
-				c.name, 100*noise, 100*s.cost, 100*s.controlCost, 100*s.right, 100*s.error, 100*s.bisectError, 100*s.drifted)
-			if s.cost > c.maxCost || s.controlCost > 0.06 {
+				c.name, 100*noise, 100*s.cost, 100*s.driftCheckCost, 100*s.right, 100*s.error, 100*s.bisectError, 100*s.drifted)
+			if s.cost > c.maxCost || s.driftCheckCost > 0.06 {
 				t.Errorf("%s at noise %v costs too much: %+v", c.name, noise, s)
 			}
 			if s.right < 0.97 || noise == 0 && (s.error > 0 || s.drifted > 0) {
@@ -185,7 +185,7 @@ func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
 	})
 }
 
-func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
+func TestSearchSaysWhenEveryLoadMissesOrEveryLoadPasses(t *testing.T) {
 	for edge, want := range map[float64]string{1: "even the lowest load misses", 1000: "at least 512"} {
 		j := searchJob(t, usualSearch, linearServer(edge)).run(t)
 		if got := j.state().Sentence(); !strings.Contains(got, want) || len(j.loads) > 7 {
@@ -200,7 +200,7 @@ func TestSearchGoesOnFromSavedProbes(t *testing.T) {
 	for resumed.step() {
 		resumed.attempt++
 	}
-	// The resumed search skips the last trial, the control, which is useful only on the server start of the probe that it repeats.
+	// The resumed search skips the last trial, which checks for drift by repeating an earlier trial on the same server start.
 	wantLoads(t, resumed, whole.loads[:len(whole.loads)-1]...)
 }
 
@@ -247,7 +247,7 @@ func TestSearchIsNotFooledByAQueue(t *testing.T) {
 
 func TestMoreTrialsOfASearchGoToItsAnswer(t *testing.T) {
 	j := searchJob(t, usualSearch, linearServer(201)).run(t)
-	j.raised = 5 // the user asks for five trials
+	j.userRequestedTrials = 5
 	j.loads = nil
 	wantLoads(t, j.run(t), 200, 200) // the answer has three trials already
 }

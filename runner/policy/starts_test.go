@@ -10,7 +10,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// These tests are of Starts, which says what further server starts a run's results call for. A sweep here is a simulated run whose
+// These tests are of ExtraStarts, which says what further server starts a run's results call for. A sweep here is a simulated run whose
 // jobs are numbered from 0. s.start gives a job's server, a function from a load to a trial, and s.starts lists the jobs started so far.
 
 // wantStarts checks which jobs' servers were started, in order.
@@ -115,7 +115,7 @@ func TestEachWorkloadGetsItsOwnTwoStarts(t *testing.T) {
 	wantStarts(t, s.run(), 0, 1, 2, 3, 0, 1, 2, 3)
 }
 
-func TestWhenNothingIsConfirmed(t *testing.T) {
+func TestOnlyARunThatHasJustEndedByItselfGetsConfirmingStarts(t *testing.T) {
 	tied := func() *sweep {
 		return newSweep(t, 3, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20}, []float64{20})
 	}
@@ -128,10 +128,10 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	off.state.Plan.Confirm = false
 	wantStarts(t, off.run(), 0, 1, 2)
 
-	earlier := tied()
-	earlier.runQueued()
-	// The function says that no submission was made since the run ended; alwaysActive says the opposite.
-	if starts := ExtraStarts(earlier.state, func(string) bool { return false }); len(starts) > 0 {
+	endedEarlier := tied()
+	endedEarlier.runQueued()
+	// The function says that no `run`, `retry` or `apply` was given since the run ended; alwaysActive says the opposite.
+	if starts := ExtraStarts(endedEarlier.state, func(string) bool { return false }); len(starts) > 0 {
 		t.Errorf("a run that had ended gets %v", starts)
 	}
 
@@ -146,12 +146,12 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	wantStarts(t, stopped.run(), 0, 1)
 
 	// The others ran on after this cancel, so it was not meant for the whole run.
-	oneLess := tied()
-	cancel(oneLess, oneLess.state.Jobs[0])
-	wantStarts(t, oneLess.run(), 1, 2, 1, 2)
+	oneCancelled := tied()
+	cancel(oneCancelled, oneCancelled.state.Jobs[0])
+	wantStarts(t, oneCancelled.run(), 1, 2, 1, 2)
 }
 
-// A confirming start that has another fingerprint, here "another GPU", runs no trial. The 2 is the attempt's number.
+// A confirming start on other hardware or software, here "another GPU", runs no trial. The 2 is the attempt's number.
 func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
 	s := newSweep(t, 2, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20})
 	s.runQueued()
@@ -172,8 +172,8 @@ func searchSweep(t *testing.T, jobs int, search model.Search) *sweep {
 	return s
 }
 
-// served makes a trial with this TPOT, and the throughput that follows from it at this concurrency.
-func served(load, tpotMilliseconds float64) model.Trial {
+// trialWithThroughput makes a trial with this TPOT, and the throughput that follows from it at this concurrency.
+func trialWithThroughput(load, tpotMilliseconds float64) model.Trial {
 	trial := trialOf(tpot, tpotMilliseconds)
 	trial.Metrics.Set(model.OutputTPS, 1000*load/tpotMilliseconds)
 	return trial
@@ -182,27 +182,27 @@ func served(load, tpotMilliseconds float64) model.Trial {
 // TPOT is 38 ms plus the concurrency, so concurrency 12 is right at the limit, and noise decides whether a search ends at 8 or 12.
 func TestIdenticalServersWithTheLimitOnAStepAreNotBehind(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	split := 0 // answers that differ from the best's
+	differingAnswers := 0 // from the best job's
 	for range 100 {
 		s := searchSweep(t, 4, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
 		s.start = func(int) server {
 			luck := 1 + 0.005*random.NormFloat64()
 			return func(load float64, _ int) model.Trial {
-				return served(load, (38+load)*luck*(1+0.002*random.NormFloat64()))
+				return trialWithThroughput(load, (38+load)*luck*(1+0.002*random.NormFloat64()))
 			}
 		}
 		rows := s.run().ranking().Groups[0].Ranked()
 		for _, row := range rows[1:] {
 			if row.Config.Concurrency != rows[0].Config.Concurrency {
-				split++
+				differingAnswers++
 			}
 			if row.Verdict == rank.Behind || rows[0].LeadIsReal {
 				t.Fatalf("%s %s", rows[0].Sentence(), row.Sentence())
 			}
 		}
 	}
-	if split < 50 {
-		t.Errorf("only %d answers were a step apart, so this shows little", split)
+	if differingAnswers < 50 {
+		t.Errorf("only %d answers were a step apart, so this shows little", differingAnswers)
 	}
 }
 
@@ -210,7 +210,7 @@ func TestIdenticalServersWithTheLimitOnAStepAreNotBehind(t *testing.T) {
 func TestASearchThatEndsTwoStepsLowerIsBehind(t *testing.T) {
 	s := searchSweep(t, 2, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
 	s.start = func(job int) server {
-		return func(load float64, _ int) model.Trial { return served(load, 32+8*float64(job)+load) }
+		return func(load float64, _ int) model.Trial { return trialWithThroughput(load, 32+8*float64(job)+load) }
 	}
 	rows := s.run().ranking().Groups[0].Ranked()
 	if rows[1].Verdict != rank.Behind || !rows[0].LeadIsReal {
@@ -225,9 +225,9 @@ func degrading(after int, slowdown float64) func(int) server {
 		return func(load float64, _ int) model.Trial {
 			trials++
 			if trials > after {
-				return served(load, (16+2*load)*slowdown)
+				return trialWithThroughput(load, (16+2*load)*slowdown)
 			}
-			return served(load, 16+2*load)
+			return trialWithThroughput(load, 16+2*load)
 		}
 	}
 }
@@ -259,7 +259,7 @@ func TestAnAnswerSurvivesAConfirmingStartThatBreaksDown(t *testing.T) {
 			if len(s.starts) > 2 {
 				return model.Trial{Invalid: "the server died under it"}
 			}
-			return served(load, 32+load)
+			return trialWithThroughput(load, 32+load)
 		}
 	}
 	wantStarts(t, s.run(), 0, 1, 0, 1)

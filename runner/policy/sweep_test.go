@@ -23,13 +23,13 @@ type sweep struct {
 	trials int
 }
 
-// A server measures one trial. requests is the number of the set of requests to send; equal numbers mean equal requests.
-type server func(load float64, requests int) model.Trial
+// A server measures one trial. Trials with the same requestSet send the same requests.
+type server func(load float64, requestSet int) model.Trial
 
 // submission names the command (a run, retry or apply) that submitted the jobs. These tests need only one.
 const submission = "first"
 
-// alwaysActive lets Starts, which decides what servers to start once more, choose among the jobs of every submission.
+// alwaysActive lets ExtraStarts, which decides what servers to start once more, choose among the jobs of every submission.
 func alwaysActive(string) bool { return true }
 
 // newSweep makes a run of jobs named 0, 1, ... that all have the same points. A point is a fixed load, or a search for the
@@ -94,22 +94,22 @@ func (s *sweep) attempt(index int, job *model.JobWithAttempts, attempt int) mode
 	}
 	for range 500 { // more trials than any test needs
 		input := For(s.state, job, attempt, nil)
-		step, due := Trial(input) // the next trial to run, if there is one
-		if !due {
+		next, ok := Trial(input)
+		if !ok {
 			return model.Succeeded
 		}
-		key := model.ConfigKey(step.Point.Key, step.ProbedLoad, nil)
+		key := model.ConfigKey(next.Point.Key, next.ProbedLoad, nil)
 		number := job.NextTrialNumber(key)
-		requests := step.RepeatOf // an earlier trial's set to send again, or 0 for the trial's own
-		if requests == 0 {
-			requests = number
+		requestSet := next.RepeatOf // an earlier trial's set to send again, or 0 for the trial's own
+		if requestSet == 0 {
+			requestSet = number
 		}
-		load := step.ProbedLoad + float64(step.Point.Load.Concurrency) // a search has only a probe, and any other point only a concurrency
-		m := &model.Measurement{PointKey: step.Point.Key, ProbedLoad: step.ProbedLoad, Trial: measure(load, requests)}
+		load := next.ProbedLoad + float64(next.Point.Load.Concurrency) // one of the two is 0
+		m := &model.Measurement{PointKey: next.Point.Key, ProbedLoad: next.ProbedLoad, Trial: measure(load, requestSet)}
 		m.Trial.Number = number
 		m.Trial.Attempt = attempt
-		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")       // the attempt's first and only start
-		m.Trial.RequestsHash = fmt.Sprint(key, " ", requests) // a stand-in
+		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")         // the attempt's first and only start
+		m.Trial.RequestsHash = fmt.Sprint(key, " ", requestSet) // a stand-in
 		config := model.Config{Trials: []model.Trial{m.Trial}}
 		for _, earlier := range job.Measured(key) {
 			config.Trials = append(config.Trials, *earlier)

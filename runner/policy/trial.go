@@ -9,9 +9,9 @@ import (
 
 // Input is what a job knows before a trial.
 type Input struct {
-	Plan       *model.Plan // for the metric to rank by, and the margin
+	Plan       *model.Plan // for the metric to rank by, and how near the best counts as close
 	LoadPoints []model.LoadPoint
-	Configs    []model.Config // the job's own, on this attempt's fingerprint
+	Configs    []model.Config // the job's own, with only the trials on this attempt's fingerprint (hardware and software)
 	Attempt    int
 
 	StopEarly bool // a config that missed a limit by more than noise ("clearly") gets no more trials
@@ -53,7 +53,7 @@ func For(state *model.State, job *model.JobWithAttempts, attempt int, fingerprin
 	return in
 }
 
-// undisturbed leaves out the trials on a GPU that was shared or too hot, which are then due again.
+// undisturbed leaves out the trials on a GPU that was shared or too hot, so that they are run again.
 func undisturbed(configs []model.Config) []model.Config {
 	for i := range configs {
 		configs[i].Trials = slices.DeleteFunc(configs[i].Trials, func(t model.Trial) bool { return t.Disturbed() })
@@ -98,9 +98,9 @@ func Trial(in Input) (NextTrial, bool) {
 			return NextTrial{Point: p}, true
 		case slices.ContainsFunc(configs, in.hadInvalidTrialInAttempt):
 			// Repeating a point after an invalid trial would keep only its lucky trials.
-		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Min }):
+		case in.hasFewerTrialsThan(configs, func(n model.TrialCount) int { return n.Min }):
 			return NextTrial{Point: p}, true
-		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Max }):
+		case in.hasFewerTrialsThan(configs, func(n model.TrialCount) int { return n.Max }):
 			adaptive = append(adaptive, p)
 		}
 	}
@@ -144,13 +144,13 @@ func (in Input) hadInvalidTrialInAttempt(c model.Config) bool {
 	return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return t.Invalid != "" && t.Attempt == in.Attempt })
 }
 
-// fewerThan reports whether a point has a config with fewer valid trials than the number that due picks from its count.
+// hasFewerTrialsThan reports whether a point has a config with fewer valid trials than bound, which picks Min or Max.
 // A user's own client command may report different configs each time it is called, so each call in this attempt counts as a
 // trial of all of them; otherwise it could be called for ever.
-func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
+func (in Input) hasFewerTrialsThan(configs []model.Config, bound func(model.TrialCount) int) bool {
 	calls := in.timesMeasuredInAttempt(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {
-		return max(len(c.Valid()), calls) < due(in.TrialsWanted(c.Key))
+		return max(len(c.Valid()), calls) < bound(in.TrialsWanted(c.Key))
 	})
 }
 

@@ -42,7 +42,7 @@ func TestAnInvalidTrialEndsItsPointUntilARetry(t *testing.T) {
 func TestMoreTrialsOrANewPointRunOnlyWhatIsMissing(t *testing.T) {
 	j := newJob(fixedTrials(1), constantTPOT, atConcurrency(8)).run(t)
 	j.points = append(j.points, atConcurrency(2))
-	j.raised = 2 // the user asks for two trials
+	j.userRequestedTrials = 2
 	j.attempt = 2
 	wantLoads(t, j.run(t), 8, 2, 2, 8)
 }
@@ -52,13 +52,14 @@ func TestAMissedLimitIsNotRepeatedUntilItPasses(t *testing.T) {
 	for _, trials := range []model.TrialCount{fixedTrials(3), {Min: 3, Max: 5}} {
 		j := newJob(trials, nil, atConcurrency(8, limit(t, "tpot.mean <= 51ms")))
 		j.measure = func(float64) model.Trial { return trialOf(tpot, values[len(j.loads)]) }
-		j.rivals = func() []model.Config { return nil } // no other job has configs
-		j.run(t).attempt = 2
+		j.otherJobsConfigs = func() []model.Config { return nil }
+		j.run(t)
+		j.attempt = 2 // a retry must add no trial either
 		wantLoads(t, j.run(t), 8, 8, 8)
 	}
 }
 
-func TestAConfigThatAClientNoLongerReportsDoesNotHoldTheJob(t *testing.T) {
+func TestAJobEndsThoughItsClientNoLongerReportsAConfig(t *testing.T) {
 	j := newJob(fixedTrials(3), constantTPOT, atConcurrency(8))
 	once := trialOf(tpot, 10)
 	once.Number = 1

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// giveUpAfter is how many matrix rows may fail before any has given a figure, or may be lost to faults of the machines.
+	// Tuning gives up once this many matrix rows have failed through faults of the machines, or through their own settings
+	// while no row has given a result.
 	giveUpAfter = 20
 	// A scheduler accepts any number of jobs, but a row chosen early cannot benefit from later results.
 	// So only a few jobs wait in its queue and, unless the sweep sets max-parallel, only a few run.
@@ -50,7 +51,7 @@ func NewMatrix(state *model.State) *Matrix {
 type Tuner struct {
 	state      *model.State
 	matrix     *Matrix
-	submission string
+	submission string // the id of the user's command that started or resumed tuning
 	ranking    *rank.Ranking
 	problem    *tune.Problem // what to optimize, over which rows and loads
 	known      tune.State    // each row's result so far, or that it is running
@@ -86,7 +87,7 @@ func (t *Tuner) Status() model.TuningStatus { return t.status }
 func (t *Tuner) whyStop(coverage model.Coverage) model.TuningStop {
 	budget := t.state.Plan.Tune.Budget
 	switch {
-	case !slices.ContainsFunc(t.matrix.rows, (*model.JobWithAttempts).Pruned):
+	case !slices.ContainsFunc(t.matrix.rows, (*model.JobWithAttempts).Pruned): // a row is pruned until it is chosen
 		return model.StopExhausted
 	case budget > 0 && coverage.Tried >= budget:
 		return model.StopBudget
@@ -102,7 +103,7 @@ func (t *Tuner) whyStop(coverage model.Coverage) model.TuningStop {
 
 // keepsFailing reports whether so many chosen rows have failed, or any was skipped, that another is not worth starting.
 func (t *Tuner) keepsFailing() bool {
-	var failed, lost int
+	var ownFailures, externalFailures int
 	for _, job := range t.matrix.rows {
 		if job.Pruned() || job.Submission(job.LastAttempt()) != t.submission {
 			continue
@@ -111,13 +112,13 @@ func (t *Tuner) keepsFailing() bool {
 		case job.State() == model.Skipped: // the run has stopped starting jobs, as fail-fast does
 			return true
 		case job.FailedByItself(): // through its own settings, as by running out of memory
-			failed++
+			ownFailures++
 		case job.State() == model.Failed:
-			lost++
+			externalFailures++
 		}
 	}
 	noFigureYet := len(t.problem.Loads) == 0
-	return lost >= giveUpAfter || failed >= giveUpAfter && noFigureYet
+	return externalFailures >= giveUpAfter || ownFailures >= giveUpAfter && noFigureYet
 }
 
 // isConfirming reports whether the restarts that check the results after tuning have begun. Their results must not restart tuning.
@@ -151,9 +152,9 @@ func (t *Tuner) addOffer() bool {
 		return false
 	}
 	known := t.known
-	filling := len(t.offers) > 0
-	if filling {
-		known.Ignored = slices.Concat(known.Ignored, t.tooLargeToFill())
+	isBackfill := len(t.offers) > 0
+	if isBackfill {
+		known.Ignored = slices.Concat(known.Ignored, t.tooLargeToBackfill())
 	}
 	choice, found := t.problem.Next(known)
 	if !found {
@@ -161,7 +162,7 @@ func (t *Tuner) addOffer() bool {
 		return false
 	}
 	reason := choiceReasons[choice.Reason]
-	if filling {
+	if isBackfill {
 		reason = model.ChosenToFillGPUs
 	}
 	job := t.matrix.rows[choice.Row]
@@ -170,12 +171,12 @@ func (t *Tuner) addOffer() bool {
 	return true
 }
 
-// tooLargeToFill lists the rows that need too many GPUs to backfill while the most promising row waits.
+// tooLargeToBackfill lists the rows that need too many GPUs to backfill while the most promising row waits.
 // All backfilled rows together may take no more GPUs than that row needs, or it could wait for ever.
-func (t *Tuner) tooLargeToFill() (rows []int) {
+func (t *Tuner) tooLargeToBackfill() (rows []int) {
 	wanted := t.offers[0].Job.Resources.GPUs
 	refused := t.offers[len(t.offers)-1].Job.Resources.GPUs // the latest offer, which did not fit
-	most := min(refused-1, wanted-t.gpusFilled())
+	most := min(refused-1, wanted-t.backfilledGPUs())
 	for row, job := range t.matrix.rows {
 		if job.Resources.GPUs > most {
 			rows = append(rows, row)
@@ -184,8 +185,8 @@ func (t *Tuner) tooLargeToFill() (rows []int) {
 	return rows
 }
 
-// gpusFilled counts the GPUs of the rows that were chosen as backfill since a row was last chosen on its merits.
-func (t *Tuner) gpusFilled() (gpus int) {
+// backfilledGPUs counts the GPUs of the rows that were chosen as backfill since a row was last chosen as the most promising.
+func (t *Tuner) backfilledGPUs() (gpus int) {
 	var choices []*model.JobWithAttempts
 	for _, job := range t.matrix.rows {
 		if job.Attempts[0].Retry != nil { // the event that chose the row
@@ -244,22 +245,22 @@ func MayChoose(state *model.State) bool {
 // the goal, jobs or limits. state.Plan is the edited plan, not yet saved, and the answer is written to
 // it. RenewTuning reports whether tuning will now choose more rows.
 func RenewTuning(previous *model.Plan, state *model.State) bool {
-	now := state.Plan.Tune
-	if now == nil {
+	after := state.Plan.Tune
+	if after == nil {
 		return false
 	}
 	if before := previous.Tune; before != nil {
-		raised := before.Budget > 0 && (now.Budget == 0 || now.Budget > before.Budget)
-		if !raised && tuningProblemKey(previous) == tuningProblemKey(state.Plan) {
-			now.RenewedIn = before.RenewedIn
-			now.RenewedAfter = before.RenewedAfter
+		budgetRaised := before.Budget > 0 && (after.Budget == 0 || after.Budget > before.Budget)
+		if !budgetRaised && tuningProblemKey(previous) == tuningProblemKey(state.Plan) {
+			after.RenewedIn = before.RenewedIn
+			after.RenewedAfter = before.RenewedAfter
 			return false
 		}
 	}
 	coverage := state.Coverage()
-	now.RenewedIn = state.Plan.Revision
-	now.RenewedAfter = coverage.Tried
-	return coverage.Tried < coverage.Rows && (now.Budget == 0 || coverage.Tried < now.Budget)
+	after.RenewedIn = state.Plan.Revision
+	after.RenewedAfter = coverage.Tried
+	return coverage.Tried < coverage.Rows && (after.Budget == 0 || coverage.Tried < after.Budget)
 }
 
 // leadingRows is how many rows of each group of the ranking resume a search that an edit has reopened.

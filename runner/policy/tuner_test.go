@@ -75,7 +75,7 @@ func TestTuningSettlesOnTheLowestLatencyOfEachWorkload(t *testing.T) {
 	s.wantBest(t, "x7_y2")
 }
 
-func TestTuningFollowsSearches(t *testing.T) {
+func TestTuningFindsTheBestRowWhenEachRowSearchesItsLoad(t *testing.T) {
 	search := model.Search{Axis: "concurrency", Low: 1, High: 64, Step: 1}
 	s := tunedSweep(t, 12, model.Tune{Budget: 20}, model.LoadPoint{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 300ms")}})
 	s.state.Plan.Rank = model.OutputTPS
@@ -129,7 +129,7 @@ func TestTuningGivesUpIfNoRowRuns(t *testing.T) {
 
 // The most promising row always needs four GPUs and never fits, so rows of one GPU are started as backfill.
 // Together they may take only as many GPUs as that row needs.
-func TestSmallRowsPassALargeOneOnlyForAWhile(t *testing.T) {
+func TestBackfillTakesNoMoreGPUsThanTheWaitingRowNeeds(t *testing.T) {
 	s := tunedSweep(t, 12, model.Tune{}, atConcurrency(1))
 	for _, job := range s.state.Jobs {
 		job.Resources.GPUs = 1

@@ -10,13 +10,13 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A scenario describes a simulated sweep of equally good configs, and perhaps one worse. Its variations are shares of the figure.
+// A scenario describes a simulated sweep of equally good configs, and perhaps one worse. Its variations are fractions of TPOT.
 type scenario struct {
-	configs  int
-	shift    float64 // the standard deviation between server starts
-	drift    float64 // how much slower the machine gets with each server start
-	requests float64 // the standard deviation between sets of requests; trial n sends the same set in every job
-	loser    float64 // by how much one config is truly worse
+	configs      int
+	startSD      float64 // the standard deviation between server starts
+	drift        float64 // how much slower the machine gets with each server start
+	requestSetSD float64 // the standard deviation between sets of requests; trial n sends the same set in every job
+	loserWorseBy float64 // how much worse one config truly is; 0 if all are equally good
 
 	unconfirmed bool // the sweep sets confirm: false, so the best job and its rival are not started again
 }
@@ -39,11 +39,11 @@ func (v verdictShares) String() string {
 
 func (sc scenario) simulate(t *testing.T) (shares verdictShares) {
 	random := rand.New(rand.NewPCG(1, 2))
-	sweeps := runs(400, 2000) // the latter with the test flag -long
+	sweeps := simulationSize(400, 2000)
 	ties := 0.0
 	for range sweeps {
 		loser := -1
-		if sc.loser > 0 {
+		if sc.loserWorseBy > 0 {
 			loser = random.IntN(sc.configs)
 		}
 		// How hard the set of requests of each of the three trials is.
@@ -52,12 +52,12 @@ func (sc scenario) simulate(t *testing.T) (shares verdictShares) {
 		s.state.Plan.Confirm = !sc.unconfirmed
 		// Each start draws its own true TPOT, near 20 ms, and returns a function that measures one trial.
 		s.start = func(job int) server {
-			level := 20 * math.Exp(sc.shift*random.NormFloat64()+sc.drift*float64(len(s.starts)))
+			level := 20 * math.Exp(sc.startSD*random.NormFloat64()+sc.drift*float64(len(s.starts)))
 			if job == loser {
-				level *= 1 + sc.loser
+				level *= 1 + sc.loserWorseBy
 			}
 			return func(_ float64, requestSet int) model.Trial {
-				return trialOf(tpot, level*math.Exp(sc.requests*hardness[requestSet-1]+trialNoise*random.NormFloat64()))
+				return trialOf(tpot, level*math.Exp(sc.requestSetSD*hardness[requestSet-1]+trialNoise*random.NormFloat64()))
 			}
 		}
 		rows := s.run().ranking().Groups[0].Rows
@@ -90,7 +90,7 @@ func oneIf(happened bool) float64 {
 	return 0
 }
 
-var shifts = []float64{0.003, 0.01, 0.02, 0.04, 0.06}
+var startSDs = []float64{0.003, 0.01, 0.02, 0.04, 0.06}
 
 // wantTies checks that equally good configs are seldom told apart.
 func wantTies(t *testing.T, sc scenario) verdictShares {
@@ -103,9 +103,9 @@ func wantTies(t *testing.T, sc scenario) verdictShares {
 }
 
 func TestSimulatedVerdictsKeepTies(t *testing.T) {
-	for _, shift := range shifts {
-		shares := wantTies(t, scenario{configs: 8, shift: shift})
-		if shift == 0.003 && shares.close < 0.90 {
+	for _, startSD := range startSDs {
+		shares := wantTies(t, scenario{configs: 8, startSD: startSD})
+		if startSD == 0.003 && shares.close < 0.90 {
 			t.Errorf("on a steady machine: %v", shares)
 		}
 	}
@@ -118,8 +118,8 @@ func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
 		drifts = append(drifts, 0.01, -0.004, 0.004)
 	}
 	for _, drift := range drifts {
-		for _, shift := range shifts {
-			wantTies(t, scenario{configs: 8, shift: shift, drift: drift})
+		for _, startSD := range startSDs {
+			wantTies(t, scenario{configs: 8, startSD: startSD, drift: drift})
 		}
 	}
 }
@@ -127,45 +127,45 @@ func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
 func TestSimulatedVerdictsFindALoser(t *testing.T) {
 	// Hard and easy sets of requests must not hide the loser, since configs are compared on the same sets.
 	for _, requests := range []float64{0, 0.12} {
-		if shares := (scenario{configs: 8, shift: 0.01, loser: 0.08, requests: requests}).simulate(t); shares.loserBehind < 0.90 {
+		if shares := (scenario{configs: 8, startSD: 0.01, loserWorseBy: 0.08, requestSetSD: requests}).simulate(t); shares.loserBehind < 0.90 {
 			t.Errorf("a loser by 8%%: %v", shares)
 		}
 	}
 	if !*long {
 		return
 	}
-	for _, shift := range shifts {
-		scenario{configs: 8, shift: shift, loser: 0.08}.simulate(t)
-		if shares := (scenario{configs: 8, shift: shift, loser: 0.30}).simulate(t); shift <= 0.02 && shares.loserBehind < 0.99 {
+	for _, startSD := range startSDs {
+		scenario{configs: 8, startSD: startSD, loserWorseBy: 0.08}.simulate(t)
+		if shares := (scenario{configs: 8, startSD: startSD, loserWorseBy: 0.30}).simulate(t); startSD <= 0.02 && shares.loserBehind < 0.99 {
 			t.Errorf("a loser by 30%%: %v", shares)
 		}
 	}
 }
 
 func TestSimulatedVerdictsWithoutConfirmingStarts(t *testing.T) {
-	for _, shift := range shifts {
-		if *long || shift == 0.06 {
-			wantTies(t, scenario{configs: 8, shift: shift, unconfirmed: true})
+	for _, startSD := range startSDs {
+		if *long || startSD == 0.06 {
+			wantTies(t, scenario{configs: 8, startSD: startSD, unconfirmed: true})
 		}
 	}
 }
 
 // With only two configs, there is the least evidence of how much server starts differ.
 func TestSimulatedVerdictsOfASmallSweep(t *testing.T) {
-	for _, shift := range shifts {
-		if !*long && shift != 0.02 && shift != 0.06 {
+	for _, startSD := range startSDs {
+		if !*long && startSD != 0.02 && startSD != 0.06 {
 			continue
 		}
-		sc := scenario{configs: 2, shift: shift}
+		sc := scenario{configs: 2, startSD: startSD}
 		if shares := sc.simulate(t); shares.behind > 0.10 || shares.leadReal > 0.035 {
 			t.Errorf("%+v: %v", sc, shares)
 		}
 		if *long {
-			wantTies(t, scenario{configs: 4, shift: shift})
-			scenario{configs: 2, shift: shift, loser: 0.10}.simulate(t)
+			wantTies(t, scenario{configs: 4, startSD: startSD})
+			scenario{configs: 2, startSD: startSD, loserWorseBy: 0.10}.simulate(t)
 		}
 	}
-	if shares := (scenario{configs: 2, shift: 0.003, loser: 0.10}).simulate(t); shares.leadReal < 0.90 {
+	if shares := (scenario{configs: 2, startSD: 0.003, loserWorseBy: 0.10}).simulate(t); shares.leadReal < 0.90 {
 		t.Errorf("a lead of 10%% on a steady machine: %v", shares)
 	}
 }
@@ -174,6 +174,6 @@ func TestSimulatedVerdictsOfALargeSweep(t *testing.T) {
 	if !*long {
 		t.Skip("needs -long")
 	}
-	wantTies(t, scenario{configs: 20, shift: 0.01})
-	scenario{configs: 20, shift: 0.06}.simulate(t)
+	wantTies(t, scenario{configs: 20, startSD: 0.01})
+	scenario{configs: 20, startSD: 0.06}.simulate(t)
 }

@@ -25,10 +25,10 @@ func PickMetric(results *model.Results, current model.Metric) *Picker {
 // FigureWidth is the room for a figure of a metric, with its unit and a one-character mark before it. It allows four digits.
 func FigureWidth(m model.Metric) int { return Width(m.Format(9999)) + 1 }
 
-// MetricColumn is a column of a metric's figures. When room is short, the column with the highest drop goes first; 0 means never.
-func MetricColumn(m model.Metric, drop int) Column {
+// MetricColumn is a column of a metric's figures. For dropPriority, see [Column].
+func MetricColumn(m model.Metric, dropPriority int) Column {
 	title := report.MetricTitle(m)
-	return Column{Title: title, Min: max(Width(title), FigureWidth(m)), Right: true, DropPriority: drop}
+	return Column{Title: title, Min: max(Width(title), FigureWidth(m)), Right: true, DropPriority: dropPriority}
 }
 
 // ChartScale converts a report's scale to a chart's.
@@ -38,13 +38,13 @@ func ChartScale(s report.Scale) chart.Scale {
 	return scale
 }
 
-// Sparkline draws values in width cells. leftOut has the fraction of each value that lies outside the steady window.
-// Cells that lie mostly outside it are faint, and so are NaNs.
-func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *paint.Style) string {
+// Sparkline draws values in width cells. outsideWindow has the fraction of each value that comes from a trial's ramp-up or
+// drain. Cells that mostly do are faint, and so are NaNs.
+func Sparkline(values, outsideWindow []float64, width int, scale chart.Scale, style *paint.Style) string {
 	values = chart.Resample(values, width)
-	leftOut = chart.Resample(leftOut, width)
+	outsideWindow = chart.Resample(outsideWindow, width)
 	cells := []rune(chart.Sparkline(values, scale))
-	faint := func(i int) bool { return math.IsNaN(values[i]) || leftOut[i] > 0.5 }
+	faint := func(i int) bool { return math.IsNaN(values[i]) || outsideWindow[i] > 0.5 }
 	var line strings.Builder
 	for from := 0; from < width; {
 		to := from + 1

@@ -39,11 +39,11 @@ func (c *Catalog) Scan(all bool) ([]source.RunSummary, error) {
 	summaries := make([]source.RunSummary, len(runs))
 	for i, run := range runs {
 		e := c.entryFor(run)
-		due := all || e.summary.Live()
+		shouldRead := all || e.summary.Live()
 		if e.summary.Unread() {
-			due = time.Since(start) < scanBudget
+			shouldRead = time.Since(start) < scanBudget
 		}
-		if due {
+		if shouldRead {
 			e.summary.Err = e.catchUp()
 		}
 		summaries[i] = e.summary

@@ -93,7 +93,7 @@ func (s *Source) open() error {
 		Locations: []string{run.Dir},
 		Run:       &source.Run{Created: run.Created, Host: run.Host, ReadOnly: run.ReadOnly()},
 	}
-	s.adopt(state, true)
+	s.setState(state, true)
 	return nil
 }
 
@@ -101,13 +101,13 @@ func (s *Source) open() error {
 func (s *Source) catchUp() error {
 	update, err := s.reader.Read()
 	if s.last.Run.Live() || !update.Empty() {
-		s.adopt(s.last.Run.State.With(update), changesResults(update))
+		s.setState(s.last.Run.State.With(update), changesResults(update))
 	}
 	return err
 }
 
-// adopt updates s.last, which Read returns, to a new state.
-func (s *Source) adopt(state *model.State, resultsChanged bool) {
+// setState updates s.last, which Read returns, to a new state.
+func (s *Source) setState(state *model.State, resultsChanged bool) {
 	run := *s.last.Run
 	run.State = state
 	run.Refusals = nil // for each command that is disabled, the reason
@@ -186,14 +186,15 @@ func checkReadable(path string) error {
 	return file.Close()
 }
 
-// Do carries out a user's request, and returns the jobs that it affects. A 0 passed to the runner keeps the planned number of trials.
+// Do carries out a user's request, and returns the jobs that it affects.
 func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobWithAttempts, error) {
+	const keepTrialCount = 0 // any other number would raise the count of trials
 	if request.Command == source.AddTrials {
 		state, _, err := s.run.Load()
 		if err != nil {
 			return nil, err
 		}
-		return runner.AddTrials(s.run, state, 0, request.Configs)
+		return runner.AddTrials(s.run, state, keepTrialCount, request.Configs)
 	}
 	if request.Command == source.CancelRun {
 		return request.Jobs, runner.Cancel(ctx, s.run, nil)
@@ -210,7 +211,7 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobWi
 		if err != nil {
 			return nil, err
 		}
-		return runner.Retry(s.run, state, ids, 0)
+		return runner.Retry(s.run, state, ids, keepTrialCount)
 	}
 	return nil, fmt.Errorf("a run directory cannot %s", request.Command)
 }
