@@ -18,8 +18,8 @@ const (
 	bookkeepingMS = 0.008 // for each of the maxNumSeqs places in the batch, used or not
 )
 
-// cost is how long a step takes before noise, given how many sequences it decodes and how many prompt tokens it prefills.
-func (o options) cost(decoding, promptTokens int) time.Duration {
+// stepCost is how long a step takes before noise, given how many sequences it decodes and how many prompt tokens it prefills.
+func (o options) stepCost(decoding, promptTokens int) time.Duration {
 	perToken := prefillMS
 	if o.role == roleDecode { // the decode worker of a disaggregated server
 		perToken = transferMS
@@ -34,7 +34,7 @@ func (o options) cost(decoding, promptTokens int) time.Duration {
 	if o.overlap {
 		ms = max(gpu, cpu)
 	}
-	return time.Duration((launchMS + ms) * gpuSlowdown[o.gpu] * float64(time.Millisecond))
+	return time.Duration((launchMS + ms) * gpuSlowdown[o.gpuCondition] * float64(time.Millisecond))
 }
 
 // noise has two parts: jitter from step to step, which averages out within a

@@ -1,6 +1,6 @@
 // Package demo is a simulated inference server, and sweeps to run on it.
 //
-// The server speaks the OpenAI protocol and holds no answers: its latencies
+// The server speaks the OpenAI protocol and runs no model: its latencies
 // come from a queue, a cap on running sequences, a KV cache, and steps whose cost depends
 // on what is in the batch. They describe no real hardware.
 package demo

@@ -24,7 +24,7 @@ func startDemo(t *testing.T, args ...string) (*testenv.User, *testenv.Process) {
 }
 
 // tp4_mns8 (tp 4, max-num-seqs 8) has the best TPOT only because its requests queue, so it must be excluded as overloaded.
-func TestTheDemoExcludesItsTPOTWinner(t *testing.T) {
+func TestTheDemoExcludesTheOverloadedConfigWithTheBestTPOT(t *testing.T) {
 	u, run := startDemo(t)
 	r := run.Wait()
 	if r.Code != 0 || !strings.Contains(r.Stdout, "simulated") || !strings.Contains(r.Stdout, "overloaded") {

@@ -108,8 +108,7 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 	if len(e.running) == 0 {
 		return clock, 0, false
 	}
-	// cost is the step's simulated time; scaled divides it by --speed.
-	cost = e.scaled(e.noise.perturb(e.cost(decoding, promptTokens)))
+	cost = e.realTime(e.noise.perturb(e.stepCost(decoding, promptTokens)))
 	e.gauge.advance(clock, 0) // the GPUs were idle until the step's start
 	e.gauge.advance(clock.Add(cost), float64(decoding+promptTokens)/float64(e.tp))
 	return clock, cost, true

@@ -115,13 +115,13 @@ func TestNoiseFollowsTheSeed(t *testing.T) {
 	}
 }
 
-// cost(64, 0) is how long the engine takes for a step that decodes 64 sequences and prefills nothing.
+// stepCost(64, 0) is how long the engine takes for a step that decodes 64 sequences and prefills nothing.
 func TestEnvironmentVariablesMakeStepsCheaper(t *testing.T) {
-	plain := mustParse(t).cost(64, 0)
+	plain := mustParse(t).stepCost(64, 0)
 	t.Setenv("SIM_ALLREDUCE", "fused")
-	fused := mustParse(t).cost(64, 0)
+	fused := mustParse(t).stepCost(64, 0)
 	t.Setenv("SIM_OVERLAP_SCHEDULE", "1")
-	if both := mustParse(t).cost(64, 0); both >= fused || fused >= plain {
+	if both := mustParse(t).stepCost(64, 0); both >= fused || fused >= plain {
 		t.Errorf("plain %v, fused %v, fused and overlapped %v", plain, fused, both)
 	}
 }

@@ -40,8 +40,8 @@ func (e *engine) metricsPage() []byte {
 	for gpu := range e.tp {
 		fmt.Fprintf(&page, "simulated:gpu_watts{gpu=\"%d\"} %.1f\n", gpu, gauge.watts())
 		fmt.Fprintf(&page, "simulated:gpu_utilization{gpu=\"%d\"} %.2f\n", gpu, gauge.busy)
-		if e.gpu != "" { // a simulated fault: "hot" or "shared"
-			fmt.Fprintf(&page, "simulated:gpu_%s{gpu=\"%d\"} 1\n", e.gpu, gpu)
+		if e.gpuCondition != "" { // a simulated fault: "hot" or "shared"
+			fmt.Fprintf(&page, "simulated:gpu_%s{gpu=\"%d\"} 1\n", e.gpuCondition, gpu)
 		}
 	}
 	return page.Bytes()

@@ -24,7 +24,7 @@ type options struct {
 	port            int
 	tp, maxNumSeqs  int
 	kvTokensPerGPU  int
-	gpu             string
+	gpuCondition    string
 	prefixCaching   bool
 	overlap, fused  bool // an overlapping scheduler and a fused all-reduce; set by environment variables, as in real engines
 	loadTime        time.Duration
@@ -50,7 +50,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.tp, "tp", 1, "GPUs that share each step")
 	flags.IntVar(&o.maxNumSeqs, "max-num-seqs", 256, "cap on running sequences; the rest wait")
 	flags.IntVar(&o.kvTokensPerGPU, "kv-tokens", 1<<24, "tokens of KV cache on each GPU; when it is full, old prefixes are evicted, and then sequences preempted")
-	flags.StringVar(&o.gpu, "gpu", "", "hot (throttled) or shared (with another program); either slows every step")
+	flags.StringVar(&o.gpuCondition, "gpu", "", "hot (throttled) or shared (with another program); either slows every step")
 	flags.BoolVar(&o.prefixCaching, "prefix-caching", true, "skip the prefill of prompt prefixes seen before")
 	flags.DurationVar(&o.loadTime, "load-time", time.Second, "time until the server is ready")
 	flags.Float64Var(&o.speed, "speed", 1, "divide the cost of every step, and the time to start, by this")
@@ -76,8 +76,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 		return o, fmt.Errorf("unrecognized arguments: %s", flags.Arg(0))
 	case o.tp < 1 || o.maxNumSeqs < 1 || o.kvTokensPerGPU < 1:
 		return o, errors.New("--tp, --max-num-seqs and --kv-tokens must be at least 1")
-	case gpuSlowdown[o.gpu] == 0:
-		return o, fmt.Errorf("--gpu must be hot or shared, not %q", o.gpu)
+	case gpuSlowdown[o.gpuCondition] == 0:
+		return o, fmt.Errorf("--gpu must be hot or shared, not %q", o.gpuCondition)
 	case !(o.speed >= 1e-3 && o.speed <= 1e6):
 		return o, errors.New("--speed must be from 0.001 to 1000000")
 	case !slices.Contains([]string{"", faultOOM, faultCrash, faultCrashOnce, faultHang}, o.fault):
@@ -101,5 +101,5 @@ func appendURL(list *[]*url.URL) func(string) error {
 	}
 }
 
-// scaled turns a simulated duration into real time, by dividing it by --speed.
-func (o options) scaled(d time.Duration) time.Duration { return time.Duration(float64(d) / o.speed) }
+// realTime turns a simulated duration into real time, by dividing it by --speed.
+func (o options) realTime(d time.Duration) time.Duration { return time.Duration(float64(d) / o.speed) }

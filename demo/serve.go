@@ -95,7 +95,7 @@ func loadWeights(ctx context.Context, o options, logger *log.Logger) error {
 	const shards = 4
 	for shard := 1; shard <= shards; shard++ {
 		select {
-		case <-time.After(o.scaled(o.loadTime / shards)): // scaled divides by --speed
+		case <-time.After(o.realTime(o.loadTime / shards)):
 			logger.Printf("Loading weights: shard %d of %d", shard, shards)
 		case <-ctx.Done():
 			return nil

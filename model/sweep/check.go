@@ -33,10 +33,10 @@ func (x *expander) checkSections() {
 
 // checkUse refuses a sweep with a value that would have no effect, such as a matrix key that nothing reads.
 func (x *expander) checkUse() {
-	for _, key := range x.keys {
+	for _, key := range x.matrixKeys {
 		isLabel := key == "name" && !slices.Contains(x.axes, key)
-		// x.selects has the axes by which matrix.include picks the rows that get further keys.
-		if !x.used[key] && !x.selects[key] && !isLabel {
+		// x.selectsRows has the axes by which matrix.include picks the rows that get further keys.
+		if !x.used[key] && !x.selectsRows[key] && !isLabel {
 			x.fail(x.keyNodes[key], "nothing uses the matrix key %q, so it would change nothing; use ${{ %s }} in a command, env or load, or remove it", key, key)
 		}
 	}
@@ -49,10 +49,10 @@ func (x *expander) checkUse() {
 		}
 	}
 	x.checkEnvReachesSomething()
-	// Each block is one entry of the sweep's load.
-	for _, b := range x.blocks {
+	for _, b := range x.loadBlocks {
 		for _, k := range b.keys {
-			if x.Client.node != nil && !x.used[k.name] && (k.search != nil || len(yamltree.Items(k.value)) > 1) {
+			varies := k.search != nil || len(yamltree.Items(k.value)) > 1
+			if x.Client.node != nil && varies && !x.used[k.name] {
 				x.fail(k.key, "nothing uses load.%s, so its points would all be the same; use ${{ %s }} in the client's command", k.name, k.name)
 			}
 		}
@@ -61,8 +61,8 @@ func (x *expander) checkUse() {
 
 // checkEnvReachesSomething refuses an axis that only env reads when the sweep runs no command, so that no process would get it.
 func (x *expander) checkEnvReachesSomething() {
-	commands := []leaf{x.Server.Command.leaf, x.Setup.leaf, x.Client.Command.leaf, x.Eval.Command.leaf}
-	if slices.ContainsFunc(commands, func(l leaf) bool { return !yamltree.IsNull(l.node) }) {
+	commands := []*yaml.Node{x.Server.Command.node, x.Setup.node, x.Client.Command.node, x.Eval.Command.node}
+	if slices.ContainsFunc(commands, func(n *yaml.Node) bool { return !yamltree.IsNull(n) }) {
 		return
 	}
 	for key, value := range yamltree.Entries(x.Env.node) {
@@ -80,8 +80,9 @@ func (x *expander) checkEnvReachesSomething() {
 func (x *expander) isOnlyReadUnder(name, prefix string) bool {
 	axis := slices.Index(x.axes, name)
 	scopes := x.usedIn[name]
-	return axis >= 0 && len(x.axisValues[axis]) > 1 && len(scopes) > 0 && !x.selects[name] &&
-		!slices.ContainsFunc(scopes, func(scope string) bool { return !strings.HasPrefix(scope, prefix) })
+	varies := axis >= 0 && len(x.axisValues[axis]) > 1
+	readElsewhere := slices.ContainsFunc(scopes, func(scope string) bool { return !strings.HasPrefix(scope, prefix) })
+	return varies && len(scopes) > 0 && !readElsewhere && !x.selectsRows[name]
 }
 
 // checkMetrics refuses a metric that no trial of the sweep could have.
@@ -148,8 +149,8 @@ func (x *expander) checkContainers() {
 		for key, value := range yamltree.Entries(x.Env.node) {
 			names := x.namesRead(value, textScope("env."+key.Value))
 			passesDevices = passesDevices || slices.Contains(names, "devices") && passes(key.Value)
-			isAxis := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(x.keys, name) })
-			if isAxis && !passes(key.Value) && !strings.Contains(n.Value, key.Value+"=${{") {
+			readsMatrix := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(x.matrixKeys, name) })
+			if readsMatrix && !passes(key.Value) && !strings.Contains(n.Value, key.Value+"=${{") {
 				x.fail(n, "a container does not inherit env, so the axis in %s would not reach the server; add -e %s", key.Value, key.Value)
 			}
 		}

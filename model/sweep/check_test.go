@@ -168,7 +168,7 @@ func TestAContainerMustBeGivenItsAxesAndDevices(t *testing.T) {
 
 // A note is a warning about a sweep that is valid, but probably does not measure what was meant. "" means no note.
 func TestNotes(t *testing.T) {
-	const cache = "matrix: {on: [true, false]}\nserver: {command: \"s ${{ port }} ${{ on ? '--enable-prefix-caching' : '--no-enable-prefix-caching' }}\"}\n"
+	const cacheAxis = "matrix: {on: [true, false]}\nserver: {command: \"s ${{ port }} ${{ on ? '--enable-prefix-caching' : '--no-enable-prefix-caching' }}\"}\n"
 	const speculative = "server: {command: 's ${{ port }} --speculative-algorithm EAGLE'}\n"
 	for text, want := range map[string]string{
 		fullSweep:             "",
@@ -176,10 +176,10 @@ func TestNotes(t *testing.T) {
 		"server: {command: 'llama-server --port ${{ port }} -md small.gguf'}\n" + anyLoad:              "speculative decoding",
 		"server: {command: 'vllm serve m --port ${{ port }}', reset: /reset_prefix_cache}\n" + anyLoad: "VLLM_SERVER_DEV_MODE",
 		speculative + "load: {prompts: p.jsonl, osl: 4, concurrency: 1}":                               "",
-		cache + anyLoad: "prefix cache",
-		cache + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}": "",
-		"env: {PATH: '/opt/bin:$PATH'}" + serverAndLoad:             "env.PATH",
-		"env: {HF_TOKEN: '${HF_TOKEN}'}" + serverAndLoad:            "env.HF_TOKEN",
+		cacheAxis + anyLoad: "prefix cache",
+		cacheAxis + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}": "",
+		"env: {PATH: '/opt/bin:$PATH'}" + serverAndLoad:                 "env.PATH",
+		"env: {HF_TOKEN: '${HF_TOKEN}'}" + serverAndLoad:                "env.HF_TOKEN",
 		// Three trials of 40 requests, less 4 each for ramp-up and for drain, measure 96.
 		anyServer + "load: {isl: 8, osl: 4, concurrency: 4, requests: 40, slo: ttft.p99 <= 1s}":     "100 requests or more, and the trials of a config measure 96",
 		"env: {HF_HOME: ~/cache}" + serverAndLoad:                                                   "env.HF_HOME",

@@ -32,12 +32,12 @@ type expander struct {
 
 	secrets map[string]string // by name
 
-	axes       []string // the matrix keys that have a list of values
-	axisValues [][]model.Value
-	keys       []string // all matrix keys: the axes, then the keys that matrix.include adds
-	keyNodes   map[string]*yaml.Node
-	fields     map[string][]string // for a matrix key whose values are mappings, their field names
-	selects    map[string]bool     // the axes that matrix.include uses to pick the rows that get more keys
+	axes        []string // the matrix keys that have a list of values
+	axisValues  [][]model.Value
+	matrixKeys  []string // the axes, then the keys that matrix.include adds
+	keyNodes    map[string]*yaml.Node
+	fields      map[string][]string // for a matrix key whose values are mappings, their field names
+	selectsRows map[string]bool     // the axes that matrix.include uses to pick the rows that get more keys
 
 	compiled  map[scopedNode]*interpolation // each YAML scalar, split at its ${{ }} expressions
 	used      map[string]bool               // the variables, such as matrix keys, that some expression reads
@@ -46,7 +46,7 @@ type expander struct {
 	textBytes int                           // bytes of text in the jobs so far
 
 	evalWhere    *model.Expression // picks the rows that get an accuracy eval
-	blocks       []*loadBlock      // the entries of the file's load section
+	loadBlocks   []*loadBlock      // the entries of the file's load section
 	clientNames  []string          // the variables that client.command may read: trialNames (trial, and the output folder out), then the load's keys
 	configs      int               // how many configs have been made so far
 	parsedLimits map[string]model.Limit
@@ -67,7 +67,7 @@ func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
 	}
 	x := &expander{
 		path: path, executors: executors, source: source, plan: &model.Plan{}, secrets: map[string]string{}, parsedLimits: map[string]model.Limit{},
-		keyNodes: map[string]*yaml.Node{}, fields: map[string][]string{}, selects: map[string]bool{},
+		keyNodes: map[string]*yaml.Node{}, fields: map[string][]string{}, selectsRows: map[string]bool{},
 		compiled: map[scopedNode]*interpolation{}, used: map[string]bool{}, usedByJob: map[string]bool{}, usedIn: map[string][]string{},
 	}
 	for _, step := range []func(){
@@ -81,7 +81,7 @@ func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
 		}
 	}
 	x.plan.Secrets = slices.Sorted(maps.Keys(x.secrets))
-	return &Sweep{x.plan, []byte(x.masker().Mask(string(source))), x.environment(), x.notes()}, nil
+	return &Sweep{x.plan, []byte(x.masker().Mask(string(source))), x.secretVariables(), x.notes()}, nil
 }
 
 // expand makes a job for each row of the matrix, adds the eval jobs, and checks the whole plan.
@@ -90,7 +90,7 @@ func (x *expander) expand() {
 	x.readLoad()
 	x.readEvalWhere()
 	x.clientNames = slices.Clone(trialNames)
-	for _, b := range x.blocks {
+	for _, b := range x.loadBlocks {
 		x.clientNames = append(x.clientNames, b.scope.names...)
 	}
 	x.checkConfigs(len(rows))

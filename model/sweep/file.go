@@ -114,30 +114,31 @@ const (
 	restartEachTrial = "each-trial"
 )
 
-// A section is a mapping with fixed keys, and a leaf anything else. The node is nil if the file leaves the key out.
+// A section is a mapping with fixed keys. A rawValue is any other value, kept as YAML to be parsed later.
+// The node is nil if the file leaves the key out.
 type (
-	section struct{ node *yaml.Node }
-	leaf    struct{ node *yaml.Node }
+	section  struct{ node *yaml.Node }
+	rawValue struct{ node *yaml.Node }
 )
 
-func (s *section) setSection(n *yaml.Node) { s.node = n }
-func (l *leaf) setLeaf(n *yaml.Node)       { l.node = n }
+func (s *section) setSection(n *yaml.Node)   { s.node = n }
+func (v *rawValue) setRawValue(n *yaml.Node) { v.node = n }
 
-// All leaves are parsed alike. They have separate types so that each can have its own JSON Schema, in schema.go.
+// All raw values are parsed alike. They have separate types so that each can have its own JSON Schema, in schema.go.
 type (
-	text      struct{ leaf }
-	texts     struct{ leaf }
-	number    struct{ leaf }
-	toggle    struct{ leaf }
-	threshold struct{ leaf }
-	executor  struct{ leaf }
-	restart   struct{ leaf }
-	metric    struct{ leaf }
-	matrix    struct{ leaf }
-	variables struct{ leaf }
-	commands  struct{ leaf }
-	loads     struct{ leaf }
-	trials    struct{ leaf }
-	tuning    struct{ leaf }
-	goal      struct{ leaf }
+	text      struct{ rawValue }
+	texts     struct{ rawValue }
+	number    struct{ rawValue }
+	toggle    struct{ rawValue }
+	threshold struct{ rawValue }
+	executor  struct{ rawValue }
+	restart   struct{ rawValue }
+	metric    struct{ rawValue }
+	matrix    struct{ rawValue }
+	variables struct{ rawValue }
+	commands  struct{ rawValue }
+	loads     struct{ rawValue }
+	trials    struct{ rawValue }
+	tuning    struct{ rawValue }
+	goal      struct{ rawValue }
 )

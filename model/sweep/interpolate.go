@@ -94,14 +94,14 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 
 // expression parses one expression, and records which names it reads, so that unused matrix keys can be reported.
 func (x *expander) expression(n *yaml.Node, source string, in scope) *model.Expression {
-	e, err := model.Compile(source, slices.Concat(x.keys, in.names))
+	e, err := model.Compile(source, slices.Concat(x.matrixKeys, in.names))
 	if err != nil {
 		x.fail(x.placeOf(n, "${{"+source), "%s: %s", in.name, err)
 		return nil
 	}
-	// Each pair is a name.field that e reads. x.keys are the matrix keys, and x.fields the fields that their values have.
+	// Each pair is a name.field that e reads. x.fields has the fields of each matrix key's values.
 	for _, pair := range e.Fields {
-		if fields := x.fields[pair[0]]; slices.Contains(x.keys, pair[0]) && !slices.Contains(fields, pair[1]) {
+		if fields := x.fields[pair[0]]; slices.Contains(x.matrixKeys, pair[0]) && !slices.Contains(fields, pair[1]) {
 			x.fail(x.placeOf(n, "${{"+source), "no value of %s has the key %q%s", pair[0], pair[1], display.Suggest(pair[1], fields))
 		}
 	}
@@ -158,7 +158,7 @@ func expressionEnd(text string) int {
 // matrixValuesOf returns the values that e reads from the matrix, and whether it reads nothing else.
 func (x *expander) matrixValuesOf(e *model.Expression, row model.Params) (with model.Params, all bool) {
 	for _, name := range e.Names {
-		if slices.Contains(x.keys, name) {
+		if slices.Contains(x.matrixKeys, name) {
 			with = append(with, model.Param{Name: name, Value: row.Get(name)})
 		}
 	}

@@ -196,20 +196,20 @@ func (x *expander) env(values model.Params) (env []model.EnvVar) {
 	return env
 }
 
-// pages reads server.ready or server.metrics, which take a path on the server, a list of URLs, or false (off).
-func (x *expander) pages(node *yaml.Node, key, example string, values model.Params) (pages []model.Template, off bool) {
+// endpoints reads server.ready or server.metrics, which take a path on the server, a list of URLs, or false (off).
+func (x *expander) endpoints(node *yaml.Node, key, example string, values model.Params) (endpoints []model.Template, off bool) {
 	for _, n := range yamltree.Items(node) {
-		page := x.template(n, textScope(key), values)
-		switch text := page.String(); {
+		endpoint := x.template(n, textScope(key), values)
+		switch text := endpoint.String(); {
 		case strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http") || strings.HasPrefix(text, "${{"):
-			pages = append(pages, page)
+			endpoints = append(endpoints, endpoint)
 		case strings.EqualFold(text, "false"):
 			off = true
 		case text != "":
 			x.fail(n, "%s must be a path such as %s, a list of URLs, or false; not %q", key, example, text)
 		}
 	}
-	return pages, off && len(pages) == 0
+	return endpoints, off && len(endpoints) == 0
 }
 
 func (x *expander) server(values model.Params) *model.Server {
@@ -239,11 +239,11 @@ func (x *expander) server(values model.Params) *model.Server {
 	case len(s.Commands) == 0 && !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://"):
 		x.fail(cmp.Or(f.URL.node, f.Command.node), "server needs a command, or a url that begins with http:// or https://")
 	}
-	s.Ready, _ = x.pages(f.Ready.node, "server.ready", "/health", values)
+	s.Ready, _ = x.endpoints(f.Ready.node, "server.ready", "/health", values)
 	if yamltree.IsNull(f.Ready.node) && len(s.Commands) > 0 {
 		s.Ready = []model.Template{model.Literal("/health")}
 	}
-	s.Metrics, s.NoMetrics = x.pages(f.Metrics.node, "server.metrics", "/metrics", values)
+	s.Metrics, s.NoMetrics = x.endpoints(f.Metrics.node, "server.metrics", "/metrics", values)
 	if v := x.value(f.Restart.node, settingScope("server.restart"), values); v != "" {
 		var when string
 		x.check(f.Restart.node, "server.restart", model.OneOf(&when, v, restartNever, restartEachTrial))

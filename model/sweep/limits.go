@@ -27,10 +27,10 @@ func (x *expander) checkSize(at *yaml.Node, rows, bytesEach int) {
 }
 
 // checkConfigs refuses too many configs before any is built, by multiplying the lengths of the lists in each
-// entry of load (x.blocks).
+// entry of load.
 func (x *expander) checkConfigs(rows int) {
 	total := 0
-	for _, b := range x.blocks {
+	for _, b := range x.loadBlocks {
 		count := rows
 		for _, k := range b.keys {
 			count = min(count*max(len(yamltree.Items(k.value)), 1), MaxConfigs+1)

@@ -28,12 +28,12 @@ type loadBlock struct {
 
 // A loadKey is one key of a load block, with its value not yet evaluated.
 type loadKey struct {
-	name     string
-	key      *yaml.Node
-	value    *yaml.Node
-	search   *search  // set if the value is {search: [low, high]}
-	reads    []string // the other keys of the block that its expressions read
-	searched bool     // it is the searched key, or is computed from that key
+	name             string
+	key              *yaml.Node
+	value            *yaml.Node
+	search           *search  // set if the value is {search: [low, high]}
+	reads            []string // the other keys of the block that its expressions read
+	variesWithSearch bool     // it is the searched key, or is computed from that key
 }
 
 // readLoad reads the blocks, before any job's values are known. The expander holds the sweep file while it is turned into a plan;
@@ -57,11 +57,11 @@ func (x *expander) readLoad() {
 		for _, k := range b.keys {
 			x.orderKey(b, k, nil)
 		}
-		x.blocks = append(x.blocks, b)
+		x.loadBlocks = append(x.loadBlocks, b)
 	}
-	if len(x.blocks) == 0 && x.Client.Command.node != nil {
-		x.blocks = []*loadBlock{{node: x.Client.node, slo: x.SLO.node}} // the user's own client needs no load
-	} else if len(x.blocks) == 0 && x.Eval.Command.node == nil {
+	if len(x.loadBlocks) == 0 && x.Client.Command.node != nil {
+		x.loadBlocks = []*loadBlock{{node: x.Client.node, slo: x.SLO.node}} // the user's own client needs no load
+	} else if len(x.loadBlocks) == 0 && x.Eval.Command.node == nil {
 		x.fail(x.root, "load is missing: say what to send, as in load: {isl: 1024, osl: 128, concurrency: 8}")
 	}
 }
@@ -93,22 +93,22 @@ func (x *expander) orderKey(b *loadBlock, k *loadKey, visiting []*loadKey) {
 	if k.value.Kind == yaml.MappingNode && (k.name == "concurrency" || k.name == "rate") {
 		s := decode[search](x, k.value, "load."+k.name)
 		k.search = &s
-		k.searched = true
+		k.variesWithSearch = true
 		if slices.ContainsFunc(b.order, func(other *loadKey) bool { return other.search != nil }) {
 			x.fail(k.key, "only one of concurrency and rate can be searched")
 		}
 	}
 	for _, name := range x.namesRead(k.value, b.scope) {
-		if !slices.Contains(x.keys, name) { // not a key of the matrix, so one of this block
+		if !slices.Contains(x.matrixKeys, name) { // then it is a key of this block
 			other := b.keys[slices.Index(b.scope.names, name)]
 			x.orderKey(b, other, append(visiting, k))
 			k.reads = append(k.reads, name)
-			k.searched = k.searched || other.searched
+			k.variesWithSearch = k.variesWithSearch || other.variesWithSearch
 		}
 	}
-	// A key that is computed from the searched one is evaluated anew for each probe. So its whole value must be one ${{ }}
-	// expression, and it must not change what is sent.
-	if k.searched && k.search == nil && (x.compile(k.value, b.scope).loneExpression() == nil || slices.Contains(workloadKeys, k.name)) {
+	// A key that is computed from the searched one is evaluated anew for each load that the search tries. So its whole value
+	// must be one ${{ }} expression, and it must not change what is sent.
+	if k.variesWithSearch && k.search == nil && (x.compile(k.value, b.scope).loneExpression() == nil || slices.Contains(workloadKeys, k.name)) {
 		x.fail(k.key, "load.%s cannot follow the searched value: only a lone expression that leaves the workload alone can", k.name)
 	}
 	b.order = append(b.order, k)

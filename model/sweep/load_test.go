@@ -40,7 +40,7 @@ func TestEachEntryOfLoadMayHaveItsOwnLimits(t *testing.T) {
 	wantStrings(t, mapToStrings(found, func(p model.LoadPoint) string { return fmt.Sprint(p.SLO) }), "[tpot.mean <= 50ms ~1ms output_tps >= 2825]", "[ttft.p90 <= 1000ms ~1ms]")
 }
 
-func TestALimitMayFollowTheMatrix(t *testing.T) {
+func TestALimitMayUseMatrixValues(t *testing.T) {
 	found := jobsOf(t, "matrix: {tp: [1, 2]}\nslo: ['output_tps >= ${{ tp }}00']\n"+serverWithArgs("${{ tp }}"))
 	wantStrings(t, mapToStrings(found, func(j model.Job) string { return fmt.Sprint(j.LoadPoints[0].SLO) }), "[output_tps >= 100]", "[output_tps >= 200]")
 }
@@ -56,7 +56,7 @@ func TestASearchRecomputesTheValuesThatDependOnIt(t *testing.T) {
 
 // A p99 needs 100 requests in each trial and 300 over all trials, not counting those of ramp-up and drain.
 // The defaults are 3 trials, and 10 requests for each stream (each unit of concurrency).
-func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
+func TestALimitOnAPercentileRaisesTheDefaultRequestCount(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 1}")[0]
 	for load, want := range map[string]int{
 		"concurrency: 1, slo: ttft.p99 <= 1s}":                   100,

@@ -54,7 +54,7 @@ func (x *expander) expandMatrix() []row {
 			}
 		}
 	}
-	x.axes = slices.Clone(x.keys)
+	x.axes = slices.Clone(x.matrixKeys)
 	x.axisValues = axes
 	if entries := len(include) + len(exclude); count*entries > maxComparisons {
 		x.fail(n, "%d combinations with %d include and exclude entries are too many; split the sweep", count, entries)
@@ -106,9 +106,9 @@ func (x *expander) axis(key, list *yaml.Node) (values []model.Value) {
 func (x *expander) matrixValue(key, n *yaml.Node) model.Value {
 	name := key.Value
 	if x.keyNodes[name] == nil {
-		x.keys = append(x.keys, name)
+		x.matrixKeys = append(x.matrixKeys, name)
 		x.keyNodes[name] = key
-		if len(x.keys) > maxKeys {
+		if len(x.matrixKeys) > maxKeys {
 			x.fail(key, "the matrix has more than %d keys", maxKeys)
 		} else if !keyForm().MatchString(name) {
 			x.fail(key, "%q cannot be a matrix key: use letters, digits, _ and -", name)
@@ -178,7 +178,7 @@ func (x *expander) include(rows []row, include []*yaml.Node) []row {
 		}
 		for _, p := range selector {
 			// An axis that picks rows for further keys has an effect, even if no expression reads it.
-			x.selects[p.Name] = x.selects[p.Name] || merged && len(extra) > 0
+			x.selectsRows[p.Name] = x.selectsRows[p.Name] || merged && len(extra) > 0
 		}
 		if !merged {
 			slices.SortStableFunc(selector, func(a, b model.Param) int { return slices.Index(x.axes, a.Name) - slices.Index(x.axes, b.Name) })

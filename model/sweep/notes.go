@@ -59,7 +59,7 @@ func (x *expander) resetNotes() []string {
 func (x *expander) requestCountNote() string {
 	for _, job := range x.plan.Jobs {
 		for _, p := range job.LoadPoints {
-			// The count is unknown with a user's own client, with load values that a search recomputes (PerProbe), and with a
+			// The count is unknown with a user's own client, with load values that a search recomputes for each load (PerProbe), and with a
 			// duration or trace.
 			if p.ForUserClient || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
 				continue

@@ -28,7 +28,7 @@ type partialPoint struct {
 // points expands the load for one matrix row.
 func (x *expander) points(r row) []model.LoadPoint {
 	var partials []partialPoint
-	for _, b := range x.blocks {
+	for _, b := range x.loadBlocks {
 		x.expandKeys(partialPoint{LoadPoint: model.LoadPoint{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &partials)
 	}
 	namePoints(partials)
@@ -52,7 +52,7 @@ func (x *expander) expandKeys(partial partialPoint, keys []*loadKey, r row, part
 	if len(keys) == 0 {
 		x.configs++
 		x.checkConfigCount(partial.block, x.configs)
-		*partials = append(*partials, x.finish(partial))
+		*partials = append(*partials, x.completePoint(partial))
 		return
 	}
 	k := keys[0]
@@ -72,7 +72,7 @@ func (x *expander) expandKeys(partial partialPoint, keys []*loadKey, r row, part
 	case k.search != nil:
 		partial.Search = x.search(k, partial.block.scope, values)
 		next(model.ValueOf(partial.Search.Low), "searched")
-	case k.searched: // computed from the searched key, so each probe recomputes it
+	case k.variesWithSearch: // computed from the searched key, so it is recomputed for each load that the search tries (a probe)
 		e := x.compile(k.value, partial.block.scope).loneExpression()
 		with, _ := x.matrixValuesOf(e, r.values)
 		partial.PerProbe = append(slices.Clip(partial.PerProbe), model.ProbeFormula{Key: k.name, Expr: e.Source, With: with})
@@ -121,7 +121,7 @@ func (x *expander) expandMix(k *loadKey, partial *partialPoint, values model.Par
 // of the same name in every row alike.
 func (x *expander) allValues(r row) model.Params {
 	values := slices.Clip(r.values)
-	for _, key := range x.keys {
+	for _, key := range x.matrixKeys {
 		if _, ok := values.Lookup(key); !ok {
 			values = append(values, model.Param{Name: key})
 		}
@@ -136,22 +136,22 @@ var withoutBraces = strings.NewReplacer("${{", "", "}}", "")
 // The expression's other inputs are appended, since they do make different loads.
 func (x *expander) label(n *yaml.Node, partial partialPoint, v model.Value, values model.Params, index string) string {
 	scaled := false
-	given := ""
+	otherInputs := ""
 	for _, name := range x.namesRead(n, partial.block.scope) {
-		if !slices.Contains(x.keys, name) {
+		if !slices.Contains(x.matrixKeys, name) {
 			// The name is another load key. Its label differs from its value if that key is itself scaled.
 			scaled = scaled || partial.labels.Get(name) != model.Value(partial.Values.Get(name).String())
-			given += fmt.Sprintf(", %s %s", name, string(partial.labels.Get(name)))
+			otherInputs += fmt.Sprintf(", %s %s", name, string(partial.labels.Get(name)))
 		} else if x.usedByJob[name] { // a matrix key that the job itself reads, not only its load
 			scaled = true
 		} else {
-			given += fmt.Sprintf(", %s %s", name, values.Get(name))
+			otherInputs += fmt.Sprintf(", %s %s", name, values.Get(name))
 		}
 	}
 	if !scaled {
 		return v.String()
 	}
-	return strings.TrimSpace(withoutBraces.Replace(n.Value)) + index + given
+	return strings.TrimSpace(withoutBraces.Replace(n.Value)) + index + otherInputs
 }
 
 // search reads the range and step of a searched concurrency or rate.
@@ -188,9 +188,9 @@ func (x *expander) leastTrials(p model.LoadPoint) int {
 	return x.plan.Trials.Min
 }
 
-// finish parses a point's values into its Load, and sets its key, its workload and its load group. The load group says how hard
+// completePoint parses a point's values into its Load, and sets its key, its workload and its load group. The load group says how hard
 // the server is pushed, as in "concurrency 8"; latencies are compared only within one group.
-func (x *expander) finish(partial partialPoint) partialPoint {
+func (x *expander) completePoint(partial partialPoint) partialPoint {
 	b := partial.block
 	partial.ForUserClient = x.Client.Command.node != nil // the sweep has its own client, which may take any keys
 	var values model.Params
@@ -204,8 +204,10 @@ func (x *expander) finish(partial partialPoint) partialPoint {
 		if !partial.ForUserClient && slices.Contains(model.MeasurementKeys, k.name) { // these say how a trial is measured, not what it sends
 			continue
 		}
-		// The group leaves out what the requests are (workloadKeys), keys such as requests and seed (auxiliaryKeys), and the default arrival.
-		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(auxiliaryKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
+		// workloadKeys say what the requests are, and auxiliaryKeys are those such as requests and seed.
+		setsIntensity := !slices.Contains(workloadKeys, k.name) && !slices.Contains(auxiliaryKeys, k.name)
+		isDefault := v == "" || k.name == "arrival" && v == `"poisson"`
+		if setsIntensity && !isDefault {
 			group = append(group, k.name+" "+string(partial.labels.Get(k.name)))
 		}
 	}
@@ -293,7 +295,7 @@ func namePoints(partials []partialPoint) {
 			var parts []string
 			for _, k := range partial.block.keys {
 				independent := len(k.reads) == 0 && !slices.Contains(auxiliaryKeys, k.name)
-				if v := partial.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (independent || all) {
+				if v := partial.Values.Get(k.name); varies[k.name] && v != "" && !k.variesWithSearch && (independent || all) {
 					parts = append(parts, partial.nameOf(k.name, v))
 				}
 			}

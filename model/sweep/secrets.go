@@ -16,7 +16,7 @@ import (
 )
 
 // findSecrets records the secrets that are written in the sweep file, so that the plan can hold their names instead.
-// x is the expander, which turns that file into a plan; a leaf is the YAML node of one of the file's keys.
+// x is the expander, which turns that file into a plan.
 func (x *expander) findSecrets() {
 	add := func(name, value string) {
 		if slices.Contains(slices.Collect(maps.Values(x.secrets)), value) {
@@ -34,11 +34,11 @@ func (x *expander) findSecrets() {
 			add(key.Value, value.Value)
 		}
 	}
-	for _, l := range []leaf{
-		x.Env.leaf, x.Setup.leaf, x.Server.Command.leaf, x.Server.URL.leaf, x.Server.Ready.leaf, x.Server.Reset.leaf,
-		x.Server.Metrics.leaf, x.Server.Stop.leaf, x.Client.Command.leaf, x.Eval.Command.leaf,
+	for _, value := range []*yaml.Node{
+		x.Env.node, x.Setup.node, x.Server.Command.node, x.Server.URL.node, x.Server.Ready.node, x.Server.Reset.node,
+		x.Server.Metrics.node, x.Server.Stop.node, x.Client.Command.node, x.Eval.Command.node,
 	} {
-		walk(l.node, func(n *yaml.Node) {
+		walk(value, func(n *yaml.Node) {
 			for _, secret := range redact.SecretsIn(n.Value) {
 				add(secret.Name, secret.Value)
 			}
@@ -46,8 +46,8 @@ func (x *expander) findSecrets() {
 	}
 }
 
-// environment returns the file's secrets as NAME=value, which is how they reach the jobs.
-func (x *expander) environment() (environment []string) {
+// secretVariables returns the file's secrets as NAME=value, which is how they reach the jobs.
+func (x *expander) secretVariables() (environment []string) {
 	for _, name := range slices.Sorted(maps.Keys(x.secrets)) {
 		environment = append(environment, redact.SecretPrefix+name+"="+x.secrets[name])
 	}
@@ -60,7 +60,7 @@ var yamlEntry = lazy.Regexp(`([\w.-]+)["']?: +(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'
 // masker returns a Masker for the file's secrets. It scans the raw text, so it also finds secrets in comments or in invalid
 // YAML.
 func (x *expander) masker() redact.Masker {
-	environment := x.environment()
+	environment := x.secretVariables()
 	for line := range strings.Lines(string(x.source)) {
 		for _, secret := range redact.SecretsIn(line) {
 			environment = append(environment, redact.SecretPrefix+"="+secret.Value) // the prefix alone marks a value as secret

@@ -81,7 +81,7 @@ func decode[T any](x *expander, n *yaml.Node, name string) (into T) {
 }
 
 // decodeInto recurses into each field that is a section: a struct for a nested mapping, which also keeps its node for error
-// messages. Any other field is a leaf, which only keeps its node, to be parsed later.
+// messages. Any other field is a rawValue, which only keeps its node, to be parsed later.
 func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 	if s, ok := into.Addr().Interface().(interface{ setSection(*yaml.Node) }); ok {
 		s.setSection(n)
@@ -105,8 +105,8 @@ func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 		case !known:
 			x.fail(key, "unknown key %q in %s%s", key.Value, name, display.Suggest(key.Value, keys))
 		default:
-			if l, ok := field.Addr().Interface().(interface{ setLeaf(*yaml.Node) }); ok {
-				l.setLeaf(value)
+			if raw, ok := field.Addr().Interface().(interface{ setRawValue(*yaml.Node) }); ok {
+				raw.setRawValue(value)
 			} else {
 				x.decodeInto(value, lower, field)
 			}

@@ -1,7 +1,7 @@
 // Package audit writes and reads audits: exports, as JSON or CSV, from which the results can be ranked again. An audit has
 // every config with its trials, its pooled figures (its metrics over all valid trials), and all that its verdict rests on.
 //
-// The JSON extends the layout of the data files that a public study of serving latency released, so those can be read too.
+// JSON files that other programs wrote in the same layout can be read too.
 package audit
 
 import (
@@ -51,7 +51,7 @@ type configMetadata struct {
 	model.Provenance // when it was measured, and on what
 }
 
-// A search is a load search with a number, so that a reader can group the configs that were its probes.
+// A search is a load search with a number, so that a reader can group the configs at the loads that it tried.
 type search struct {
 	Number int `json:"number"`
 	model.Search
@@ -150,7 +150,7 @@ func restore(all []*savedConfig, by model.Metric, margin float64, coverage *mode
 		return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.name, b.name))
 	})
 	results := &model.Results{Rank: by, Margin: cmp.Or(margin, model.DefaultMargin), Coverage: coverage, Configs: make([]model.Config, len(all))}
-	// The probes of one search must share a pointer to it, and other configs have none.
+	// The configs of one search must share a pointer to it, and other configs have none.
 	searches := map[search]*model.Search{{}: nil}
 	for i, s := range all {
 		if _, seen := searches[s.Search]; !seen {

@@ -140,15 +140,15 @@ func boolCell(field *model.Optional[bool]) cell {
 // jsonCell holds a struct or a pointer as JSON.
 func jsonCell[T comparable](field *T) cell {
 	var zero T
-	return jsonCellUnless(field, func() bool { return *field == zero })
+	return jsonCellOmitEmpty(field, func() bool { return *field == zero })
 }
 
 // collectionCell is for a slice or a map.
 func collectionCell[T any](field *T) cell {
-	return jsonCellUnless(field, func() bool { return reflect.ValueOf(field).Elem().Len() == 0 })
+	return jsonCellOmitEmpty(field, func() bool { return reflect.ValueOf(field).Elem().Len() == 0 })
 }
 
-func jsonCellUnless[T any](field *T, isEmpty func() bool) cell {
+func jsonCellOmitEmpty[T any](field *T, isEmpty func() bool) cell {
 	write := func() string {
 		if isEmpty() {
 			return ""

@@ -13,7 +13,7 @@ import (
 )
 
 // Kinds of line in the CSV. A config's line has its metrics over all valid trials, and is followed by a line for each trial.
-// A superseded trial is kept but no longer counts, for example because it has another fingerprint.
+// A superseded trial is kept but no longer counts, for example because it ran on other hardware or another server version.
 const (
 	configLine     = "config"
 	trialLine      = "trial"

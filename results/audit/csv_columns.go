@@ -49,7 +49,7 @@ var trailingColumns = []column{
 	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }}, // why the client was the bottleneck
 	{"attempt", func(l *line) cell { return zeroAsEmpty(&l.trial.Attempt, countCell) }},
 	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }}, // which start of the server
-	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
+	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }}, // identifies the hardware, server version, model and files
 	{"manifest", func(l *line) cell { return textCell(&l.trial.RequestsHash) }},
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
 

@@ -11,19 +11,19 @@ import (
 const Schema = "sweeptui-audit-v1"
 
 // A document is the top level of an audit, the JSON export that can be read back. It lacks the configs, which are written as
-// a stream and read as a map. The keys follow the layout of a published latency study. Counts are floats because other
-// programs that write this layout may write 257.0.
+// a stream and read as a map. Other programs write this layout too, so its keys are fixed, and its counts are floats:
+// they may write 257.0.
 type document struct {
-	Schema      string              `json:"schema"`
-	Applicable  []string            `json:"applicable_metrics"` // the families of metrics that have winners
-	CaseRoot    string              `json:"case_root"`          // the name of the results
-	Simulated   bool                `json:"simulated"`
-	PrefillOnly bool                `json:"prefill_only"`
-	RankedBy    model.Metric        `json:"ranked_by"`
-	Margin      float64             `json:"margin"` // how near the best a config must be to count as close
-	Tuning      *model.Coverage     `json:"tuning,omitempty"`
-	Manifests   map[string]manifest `json:"trace_manifests"` // by SHA256; in the study's own file, by a part of a config's name
-	Winners     map[string]winner   `json:"winners"`
+	Schema        string              `json:"schema"`
+	RankedMetrics []string            `json:"applicable_metrics"` // those that have winners, as "ttft_ms" or "rps"
+	ResultsName   string              `json:"case_root"`
+	Simulated     bool                `json:"simulated"`
+	PrefillOnly   bool                `json:"prefill_only"`
+	RankedBy      model.Metric        `json:"ranked_by"`
+	Margin        float64             `json:"margin"` // how near the best a config must be to count as close
+	Tuning        *model.Coverage     `json:"tuning,omitempty"`
+	Manifests     map[string]manifest `json:"trace_manifests"` // by SHA256; in another program's file, by a part of a config's name
+	Winners       map[string]winner   `json:"winners"`
 }
 
 // A jsonConfig is a config as the audit lists it.
@@ -69,7 +69,7 @@ type winner struct {
 	Verdicts map[string]rank.Verdict `json:"verdicts"`
 }
 
-// figures are the values of metrics, keyed by family and then by statistic: "ttft_ms" and "p90_ms", or "rps" and "value".
+// figures are the values of metrics, keyed by metric and then by statistic: "ttft_ms" and "p90_ms", or "rps" and "value".
 type figures map[string]map[string]model.Value
 
 // pooledPrefix starts the key of a statistic that covers all valid trials of a config.
@@ -78,18 +78,18 @@ const pooledPrefix = "pooled_"
 // samplesKey is the statistic that counts the requests behind a latency.
 const samplesKey = "samples"
 
-func keysOf(m model.Metric) (family, statistic string) {
+func keysOf(m model.Metric) (metricKey, statistic string) {
 	if l, s, ok := m.Latency(); ok {
 		return l.String() + "_ms", s.String() + "_ms"
 	}
 	return m.String(), "value"
 }
 
-func (f figures) set(family, key string, v float64) {
-	if f[family] == nil {
-		f[family] = map[string]model.Value{}
+func (f figures) set(metricKey, statistic string, v float64) {
+	if f[metricKey] == nil {
+		f[metricKey] = map[string]model.Value{}
 	}
-	f[family][key] = model.Value(decimal(v))
+	f[metricKey][statistic] = model.Value(decimal(v))
 }
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
@@ -99,10 +99,10 @@ func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 func figuresOf(ms model.Metrics, prefix string, requests int) figures {
 	f := figures{}
 	for m, v := range ms.All() {
-		family, statistic := keysOf(m)
-		f.set(family, prefix+statistic, v)
+		metricKey, statistic := keysOf(m)
+		f.set(metricKey, prefix+statistic, v)
 		if l, _, ok := m.Latency(); ok && l != model.ITL && requests > 0 {
-			f.set(family, prefix+samplesKey, float64(requests))
+			f.set(metricKey, prefix+samplesKey, float64(requests))
 		}
 	}
 	return f

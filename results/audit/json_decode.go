@@ -44,16 +44,16 @@ func unmarshal[T any](data []byte, to *T) error {
 	return fmt.Errorf("%s cannot be a JSON %s", key, kindNames[wrong.JSONKind])
 }
 
-// readFigures are what is read of [figures].
-type readFigures struct {
+// decodedFigures are what is read of [figures].
+type decodedFigures struct {
 	metrics                 model.Metrics
 	e2eSamples, ttftSamples model.Optional[float64] // how many requests are behind these latencies
 }
 
 // A config's figures and a trial's differ in the prefix of their keys.
 type (
-	pooledFigures struct{ readFigures }
-	trialFigures  struct{ readFigures }
+	pooledFigures struct{ decodedFigures }
+	trialFigures  struct{ decodedFigures }
 )
 
 func (f *pooledFigures) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
@@ -64,8 +64,8 @@ func (f *trialFigures) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return f.read(decoder, trialKeys())
 }
 
-// figureKeys say, by family and then by statistic, where a figure goes.
-type figureKeys map[string]map[string]func(*readFigures, float64)
+// figureKeys say, by metric and then by statistic, where a figure goes.
+type figureKeys map[string]map[string]func(*decodedFigures, float64)
 
 var (
 	pooledKeys = sync.OnceValue(func() figureKeys { return newFigureKeys(pooledPrefix) })
@@ -74,15 +74,15 @@ var (
 
 func newFigureKeys(prefix string) figureKeys {
 	keys := figureKeys{
-		"e2e_ms":  {prefix + samplesKey: func(f *readFigures, v float64) { f.e2eSamples = model.Known(v) }},
-		"ttft_ms": {prefix + samplesKey: func(f *readFigures, v float64) { f.ttftSamples = model.Known(v) }},
+		"e2e_ms":  {prefix + samplesKey: func(f *decodedFigures, v float64) { f.e2eSamples = model.Known(v) }},
+		"ttft_ms": {prefix + samplesKey: func(f *decodedFigures, v float64) { f.ttftSamples = model.Known(v) }},
 	}
 	for _, m := range model.AllMetrics {
-		family, statistic := keysOf(m)
-		if keys[family] == nil {
-			keys[family] = map[string]func(*readFigures, float64){}
+		metricKey, statistic := keysOf(m)
+		if keys[metricKey] == nil {
+			keys[metricKey] = map[string]func(*decodedFigures, float64){}
 		}
-		keys[family][prefix+statistic] = func(f *readFigures, v float64) {
+		keys[metricKey][prefix+statistic] = func(f *decodedFigures, v float64) {
 			if v > 0 || v == 0 && !m.IsLatency() { // some scripts write 0 for a latency that they did not measure
 				f.metrics.Set(m, v)
 			}
@@ -92,9 +92,9 @@ func newFigureKeys(prefix string) figureKeys {
 }
 
 // read passes over unknown keys, and values that are not numbers.
-func (f *readFigures) read(decoder *jsontext.Decoder, keys figureKeys) error {
-	return jsonobject.EachField(decoder, func(family []byte) error {
-		statistics := keys[string(family)]
+func (f *decodedFigures) read(decoder *jsontext.Decoder, keys figureKeys) error {
+	return jsonobject.EachField(decoder, func(metricKey []byte) error {
+		statistics := keys[string(metricKey)]
 		err := jsonobject.EachField(decoder, func(statistic []byte) error {
 			set := statistics[string(statistic)]
 			value, err := decoder.ReadValue()

@@ -12,16 +12,16 @@ import (
 	"sweeptui/results/stats"
 )
 
-// A listedConfig is what is read of a [jsonConfig].
-type listedConfig struct {
+// A decodedConfig is what is read of a [jsonConfig].
+type decodedConfig struct {
 	configMetadata
-	Metrics    pooledFigures `json:"metrics"`
-	Trials     []listedTrial `json:"trials"`
-	Superseded []listedTrial `json:"superseded"`
+	Metrics    pooledFigures  `json:"metrics"`
+	Trials     []decodedTrial `json:"trials"`
+	Superseded []decodedTrial `json:"superseded"`
 }
 
-// A listedTrial is what is read of a [jsonTrial].
-type listedTrial struct {
+// A decodedTrial is what is read of a [jsonTrial].
+type decodedTrial struct {
 	model.Trial
 	Ordinal  float64      `json:"trial"`
 	Requests model.Value  `json:"requests"`
@@ -34,13 +34,13 @@ func StartsAsWritten(data []byte) bool {
 	return bytes.HasPrefix(data, []byte("{\n  \"schema\": \""+Schema+"\","))
 }
 
-// ReadJSON reads an audit: sweeptui's JSON export, or a study, which is a file of the same layout from another program. A
-// study states no params, so paramsOf takes them from a config's name, such as tp4_mns8.
+// ReadJSON reads an audit: sweeptui's JSON export, or a file of the same layout from another program. Such a
+// file states no params, so paramsOf takes them from a config's name, such as tp4_mns8.
 func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Results, error) {
 	var d struct {
 		document
-		Configs map[string]*listedConfig `json:"configs"`
-		Winners struct{}                 `json:"winners"` // ignored, because the configs are ranked again
+		Configs map[string]*decodedConfig `json:"configs"`
+		Winners struct{}                  `json:"winners"` // ignored, because the configs are ranked again
 	}
 	d.RankedBy = model.E2E.At(model.Mean) // the default, if the file names no metric
 	if err := unmarshal(data, &d); err != nil {
@@ -55,7 +55,7 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	}
 	all := make([]*savedConfig, 0, len(d.Configs))
 	for name, c := range d.Configs {
-		c = cmp.Or(c, &listedConfig{}) // it is nil for null
+		c = cmp.Or(c, &decodedConfig{}) // it is nil for null
 		s := &savedConfig{
 			configMetadata: c.configMetadata, name: name, pooled: c.Metrics.metrics,
 			trials: readTrials(c.Trials), superseded: readTrials(c.Superseded),
@@ -64,8 +64,8 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 			s.Job = name
 			s.Params = paramsOf(name)
 			s.PrefillOnly = d.PrefillOnly
-			studyName := path.Base(cmp.Or(d.CaseRoot, "study"))
-			s.setLoadFromManifest(d.manifestOf(name), studyName)
+			resultsName := path.Base(cmp.Or(d.ResultsName, "study"))
+			s.setLoadFromManifest(d.manifestOf(name), resultsName)
 			s.countRequests(c.Trials)
 		}
 		all = append(all, s)
@@ -73,9 +73,9 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	return restore(all, d.RankedBy, d.Margin, d.Tuning)
 }
 
-func readTrials(listed []listedTrial) (trials []model.Trial) {
-	trials = slices.Grow(trials, len(listed))
-	for i, t := range listed {
+func readTrials(decoded []decodedTrial) (trials []model.Trial) {
+	trials = slices.Grow(trials, len(decoded))
+	for i, t := range decoded {
 		t.Number = cmp.Or(int(t.Ordinal), i+1)
 		t.File = t.Path
 		t.Metrics = t.Figures.metrics
@@ -84,8 +84,8 @@ func readTrials(listed []listedTrial) (trials []model.Trial) {
 	return trials
 }
 
-// manifestOf finds the manifest, a description of the requests that were sent, for a config in a study. A manifest's key is
-// part of the config's name, as tp4 is of tp4_mns8.
+// manifestOf finds the manifest, a description of the requests that were sent, for a config in another program's file.
+// A manifest's key is part of the config's name, as tp4 is of tp4_mns8.
 func (d *document) manifestOf(name string) manifest {
 	parts := strings.Split(name, "_")
 	const maxKeyParts = 8 // bounds the work for a very long name
@@ -104,13 +104,13 @@ func (d *document) manifestOf(name string) manifest {
 	return manifest{}
 }
 
-// setLoadFromManifest sets the load and workload of a study's config. Configs with the same rate per GPU get the same
-// LoadGroup, so that they are ranked together. A study does not state input lengths, so its name, studyName, identifies the
-// workload.
-func (s *savedConfig) setLoadFromManifest(m manifest, studyName string) {
+// setLoadFromManifest sets the load and workload of a config in another program's file. Configs with the same rate per GPU
+// get the same LoadGroup, so that they are ranked together. The file does not state input lengths, so resultsName identifies
+// the workload.
+func (s *savedConfig) setLoadFromManifest(m manifest, resultsName string) {
 	s.Rate = m.Rate
 	s.GPUs = int(m.GPUs)
-	s.Workload = studyName
+	s.Workload = resultsName
 	if len(m.OutputTokens) == 1 {
 		s.Workload += fmt.Sprintf(", %.0f out", m.OutputTokens[0])
 	}
@@ -124,16 +124,16 @@ func (s *savedConfig) setLoadFromManifest(m manifest, studyName string) {
 	}
 }
 
-// countRequests derives the completed and failed requests of a study's trials from their sample counts. The study's figures
-// over all trials are kept, unless they are missing or include an invalid trial; then they are computed again.
-func (s *savedConfig) countRequests(listed []listedTrial) {
+// countRequests derives the completed and failed requests of another program's trials from their sample counts. The file's
+// figures over all trials are kept, unless they are missing or include an invalid trial; then they are computed again.
+func (s *savedConfig) countRequests(decoded []decodedTrial) {
 	var valid []*model.Trial
 	for i := range s.trials {
 		t := &s.trials[i]
-		f := &listed[i].Figures
+		f := &decoded[i].Figures
 		if samples := cmp.Or(f.e2eSamples, f.ttftSamples); samples.Known {
 			t.Completed = model.Known(int(samples.Value))
-			if requests, ok := listed[i].Requests.Number(); ok {
+			if requests, ok := decoded[i].Requests.Number(); ok {
 				t.Failed = model.Known(int(max(requests-samples.Value, 0)))
 			}
 			t.Invalid = stats.Invalid(t.Completed.Value, t.Failed.Value)

@@ -11,7 +11,7 @@ import (
 
 // Round trips through both formats are tested in package export.
 
-// Otherwise our own audits would still be read, only more slowly.
+// StartsAsWritten selects the fast way to read an audit. Only this test would notice if it stopped matching.
 func TestAnAuditStartsAsItsReaderExpects(t *testing.T) {
 	var out bytes.Buffer
 	if err := WriteJSON(&out, &model.Results{}, rank.Options{}); err != nil || !StartsAsWritten(out.Bytes()) {

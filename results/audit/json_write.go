@@ -18,10 +18,8 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 	if err != nil {
 		return err
 	}
-	// The audit borrows its keys from a published latency study. CaseRoot is the results' name, and Applicable lists the
-	// metrics that have a winner.
 	d := document{
-		Schema: Schema, Applicable: []string{}, CaseRoot: results.Name, Simulated: ranking.Simulated(), RankedBy: o.By, Margin: ranking.Margin,
+		Schema: Schema, RankedMetrics: []string{}, ResultsName: results.Name, Simulated: ranking.Simulated(), RankedBy: o.By, Margin: ranking.Margin,
 		PrefillOnly: len(all) > 0 && !slices.ContainsFunc(all, func(e rankedConfig) bool { return !e.PrefillOnly }),
 		Manifests:   map[string]manifest{}, Winners: map[string]winner{}, Tuning: results.Coverage,
 	}
@@ -74,7 +72,6 @@ func configOf(e rankedConfig) jsonConfig {
 }
 
 // addSpread adds the mean and standard deviation of a metric across trials. The audit has no keys for those of a percentile.
-// Figures are grouped by family, which is a metric without its statistic, such as "ttft_ms".
 func (f figures) addSpread(c *model.Config, m model.Metric) {
 	suffix := ""
 	if _, stat, isLatency := m.Latency(); isLatency {
@@ -83,13 +80,13 @@ func (f figures) addSpread(c *model.Config, m model.Metric) {
 		}
 		suffix = "_of_means_ms"
 	}
-	family, _ := keysOf(m)
+	metricKey, _ := keysOf(m)
 	spread := stats.TrialSpreadOf(c, m)
 	if spread.N > 0 {
-		f.set(family, "trial_mean"+suffix, spread.Mean)
+		f.set(metricKey, "trial_mean"+suffix, spread.Mean)
 	}
 	if spread.N > 1 {
-		f.set(family, "trial_stddev"+suffix, spread.SD)
+		f.set(metricKey, "trial_stddev"+suffix, spread.SD)
 	}
 }
 
@@ -128,9 +125,9 @@ func (d *document) addManifests(c *model.Config) {
 
 // addWinners adds the ranking of each group of comparable configs, under a key such as "ttft_ms:pooled_p90_ms".
 func (d *document) addWinners(ranking *rank.Ranking) {
-	family, statistic := keysOf(ranking.By)
-	if !slices.Contains(d.Applicable, family) {
-		d.Applicable = append(d.Applicable, family)
+	metricKey, statistic := keysOf(ranking.By)
+	if !slices.Contains(d.RankedMetrics, metricKey) {
+		d.RankedMetrics = append(d.RankedMetrics, metricKey)
 	}
 	for _, g := range ranking.Groups {
 		w := winner{Workload: g.Workload, Load: g.Load, Ranking: []string{}, Verdicts: map[string]rank.Verdict{}}
@@ -148,7 +145,7 @@ func (d *document) addWinners(ranking *rank.Ranking) {
 				w.Value = best.Value
 			}
 		}
-		key := family + ":" + pooledPrefix + statistic
+		key := metricKey + ":" + pooledPrefix + statistic
 		if len(ranking.Groups) > 1 {
 			key += ":" + g.Name()
 		}

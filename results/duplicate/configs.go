@@ -7,7 +7,7 @@ import (
 )
 
 // DropConfigs removes each config whose trials are all in another set of results, as when a run and its export are both loaded.
-// The set with the most trials keeps the config, so that the probes of a search stay together.
+// The set with the most trials keeps the config, so that the configs of one load search stay together.
 func DropConfigs(sets []*model.Results) {
 	type origin struct {
 		source string // the name of the run or folder, which an export preserves

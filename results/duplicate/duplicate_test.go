@@ -32,7 +32,7 @@ func TestEachRelationAllowsOnlyItsOwnDifferences(t *testing.T) {
 	}
 }
 
-func TestMergeKeepsTheFirstAccountOfEachTrial(t *testing.T) {
+func TestMergeKeepsTheFirstRecordOfEachTrial(t *testing.T) {
 	first, repeat := trial(10.123, 41.234, 987.654), trial(10.2, 41.234, 980)
 	got := Merge([]*model.Trial{first, repeat, trial(10.12, 41.23, 987.65)},
 		func(t *model.Trial) *model.Trial { return t },

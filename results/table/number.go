@@ -42,7 +42,7 @@ func possibleMarks(cell string) (m marks) {
 		}
 		return point
 	}
-	if strings.ContainsFunc(cell, isForeignToNumbers) || !strings.ContainsAny(cell, "0123456789") {
+	if strings.ContainsFunc(cell, isNonExponentLetter) || !strings.ContainsAny(cell, "0123456789") {
 		return 0
 	}
 	if pointNumber().MatchString(cell) {
@@ -63,8 +63,7 @@ func isDigits(text string) bool {
 	return text != ""
 }
 
-// isForeignToNumbers reports whether c is a letter other than that of an exponent.
-func isForeignToNumbers(c rune) bool { return unicode.IsLetter(c) && c != 'e' && c != 'E' }
+func isNonExponentLetter(c rune) bool { return unicode.IsLetter(c) && c != 'e' && c != 'E' }
 
 // Number reads a cell with either decimal mark, and with or without grouped thousands.
 // Where a cell such as 1,234 can be both, the rest of its column decides, and then the rest of the file.

@@ -56,7 +56,7 @@ func ReadSeveral(data []byte, isHeader func(cells []string) bool) (*Table, error
 
 // HasHeader reports whether [Read] would find a header. It reads no row below that.
 func HasHeader(data []byte, isHeader func(cells []string) bool) bool {
-	text, err := linesOf(data)
+	text, err := decodeText(data)
 	if err != nil {
 		return false
 	}
@@ -65,7 +65,7 @@ func HasHeader(data []byte, isHeader func(cells []string) bool) bool {
 }
 
 func read(data []byte, isHeader func(cells []string) bool, several bool) (*Table, error) {
-	text, err := linesOf(data)
+	text, err := decodeText(data)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +77,8 @@ func read(data []byte, isHeader func(cells []string) bool, several bool) (*Table
 	return t, t.readRows(rows, bytes.HasSuffix(text, []byte("\n")))
 }
 
-// linesOf returns a file's text, with a newline between its lines.
-func linesOf(data []byte) ([]byte, error) {
+// decodeText returns a file's text, with a newline between its lines.
+func decodeText(data []byte) ([]byte, error) {
 	text, err := display.Decode(data)
 	if !bytes.ContainsRune(text, '\n') {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))

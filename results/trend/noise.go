@@ -21,8 +21,8 @@ const (
 	freedomOfDifference = 2.0 / 3
 	// medianOfNormal is the median absolute value of a standard normal variable.
 	medianOfNormal = 0.6745
-	// widestNoise is the size of a difference, in standard deviations, above which it is taken for a change.
-	widestNoise = 3.5
+	// changeSigmas is the size of a difference, in standard deviations, above which it is taken for a change.
+	changeSigmas = 3.5
 )
 
 // A variance is the estimated variance of one point, with the degrees of freedom of the estimate.
@@ -43,7 +43,7 @@ func learnNoise(all []Series, points [][]point) []variance {
 		assumed[i] = variance{assumedNoise*assumedNoise + s.TrialNoise*s.TrialNoise, assumedFreedom} // TrialNoise is the standard error within a run
 		own[i] = noiseOf(points[i], assumed[i].value)
 		if own[i].freedom > 0 {
-			estimates = append(estimates, own[i].value/medianShare(own[i].freedom))
+			estimates = append(estimates, own[i].value/medianBias(own[i].freedom))
 			common.freedom += own[i].freedom
 		}
 	}
@@ -59,9 +59,9 @@ func learnNoise(all []Series, points [][]point) []variance {
 	return noise
 }
 
-// medianShare is the median of estimates of a variance, as a share of the true variance (Wilson and Hilferty).
+// medianBias is the median of estimates of a variance, as a share of the true variance (Wilson and Hilferty).
 // It corrects for the fact that most estimates from few differences are too small.
-func medianShare(freedom float64) float64 {
+func medianBias(freedom float64) float64 {
 	root := 1 - 2/(9*freedom)
 	return root * root * root
 }
@@ -76,10 +76,10 @@ func noiseOf(points []point, assumed float64) variance {
 	for i := range sizes {
 		sizes[i] = math.Abs(points[i+1].log-points[i].log) / math.Sqrt2 // a difference has twice the variance of a point
 	}
-	limit := widestNoise * max(lowerMedian(sizes)/medianOfNormal, math.Sqrt(assumed))
+	limit := changeSigmas * max(lowerMedian(sizes)/medianOfNormal, math.Sqrt(assumed))
 	var sum, squares, count float64
 	for i, size := range sizes {
-		isNewest := i == len(sizes)-1 // the run that is being judged must not widen its own allowance
+		isNewest := i == len(sizes)-1 // a change in the newest run must not raise the noise that it is tested against
 		if size <= limit && !isNewest {
 			sum += math.Copysign(size, points[i+1].log-points[i].log)
 			squares += size * size
@@ -89,7 +89,7 @@ func noiseOf(points []point, assumed float64) variance {
 	if count == 0 {
 		return variance{}
 	}
-	if count >= shortestSlope { // enough points for a drift, so the mean difference is not counted as noise
+	if count >= minDriftPoints { // enough points for a drift, so the mean difference is not counted as noise
 		// The divisor is not count-1, because neighbouring differences are correlated.
 		return variance{max(squares-sum*sum/count, 0) / (count - 1/count), count * freedomOfDifference}
 	}

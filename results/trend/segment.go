@@ -27,8 +27,8 @@ const (
 	minPositions = 30
 	// slopePenalty is the further squared error that a segment must save to have a slope.
 	slopePenalty = 8
-	// shortestSlope is the fewest points that make a drift.
-	shortestSlope = 4
+	// minDriftPoints is the fewest points that make a drift.
+	minDriftPoints = 4
 	// maxCandidates is how many candidates for the last segment's start are kept, so that the time is linear in the number of points.
 	maxCandidates = 24
 )
@@ -38,7 +38,7 @@ type sums struct{ run, log, runRun, runLog, logLog float64 }
 
 // A segmenter computes the cost of any segment of one series.
 type segmenter struct {
-	before                      []sums  // over the points before each index
+	prefixSums                  []sums  // of the points before each index
 	origin                      float64 // taken off each logarithm, to keep the sums exact
 	changePenalty, slopePenalty float64
 }
@@ -47,7 +47,7 @@ func newSegmenter(points []point, noise variance) segmenter {
 	// With few degrees of freedom behind the noise, the penalty grows about as Student's t exceeds the normal quantile.
 	penalty := func(variances float64) float64 { return variances * (1 + variances/(2*noise.freedom)) * noise.value }
 	s := segmenter{
-		before:        make([]sums, len(points)+1),
+		prefixSums:    make([]sums, len(points)+1),
 		origin:        points[0].log,
 		changePenalty: penalty(changePenalty + 2*math.Log(float64(max(len(points), minPositions)))),
 		slopePenalty:  penalty(slopePenalty),
@@ -55,20 +55,20 @@ func newSegmenter(points []point, noise variance) segmenter {
 	for i, p := range points {
 		run := float64(p.run)
 		log := p.log - s.origin
-		last := s.before[i]
-		s.before[i+1] = sums{last.run + run, last.log + log, last.runRun + run*run, last.runLog + run*log, last.logLog + log*log}
+		last := s.prefixSums[i]
+		s.prefixSums[i+1] = sums{last.run + run, last.log + log, last.runRun + run*run, last.runLog + run*log, last.logLog + log*log}
 	}
 	return s
 }
 
 // line fits the points from one index up to another. Its cost is its squared error, plus the penalty for a slope if it has one.
 func (s *segmenter) line(from, to int) (line segment, cost float64) {
-	a, b := &s.before[from], &s.before[to]
+	a, b := &s.prefixSums[from], &s.prefixSums[to]
 	runs, logs := b.run-a.run, b.log-a.log
-	share := 1 / float64(to-from)
-	line = segment{from: from, to: to, meanRun: runs * share, meanLog: logs*share + s.origin}
-	cost = b.logLog - a.logLog - logs*logs*share
-	if to-from < shortestSlope {
+	perPoint := 1 / float64(to-from)
+	line = segment{from: from, to: to, meanRun: runs * perPoint, meanLog: logs*perPoint + s.origin}
+	cost = b.logLog - a.logLog - logs*logs*perPoint
+	if to-from < minDriftPoints {
 		return line, cost
 	}
 	penalty := s.slopePenalty

@@ -133,9 +133,9 @@ func changesOf(segments []segment, points []point, noise float64) (changes []Cha
 			before := points[s.from-1].run
 			from := previous.at(before)
 			to := s.at(first)
-			sloping := math.Abs(previous.slope) + math.Abs(s.slope)
+			slopes := math.Abs(previous.slope) + math.Abs(s.slope)
 			switch {
-			case sloping == 0 || math.Abs(to-from) > outlierSigmas*noise+sloping*float64(first-before):
+			case slopes == 0 || math.Abs(to-from) > outlierSigmas*noise+slopes*float64(first-before):
 				// Neither noise nor the slopes explain the jump.
 				changes = append(changes, Change{Kind: Step, Before: before, First: first, Last: first, From: math.Exp(from), To: math.Exp(to)})
 			case s.slope == 0: // the previous segment's drift ends at this level

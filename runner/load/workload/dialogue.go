@@ -52,10 +52,10 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 		case "human", "user", "", "tool", "function", "observation":
 			lookup := lookupIn(message)
 			if hasContent(lookup(mediaNames...)) {
-				f.omittedParts = withName(f.omittedParts, media)
+				f.omittedParts = appendDistinct(f.omittedParts, media)
 			}
 			if strings.TrimSpace(text) == "" {
-				f.omittedParts = withName(f.omittedParts, "turns without text")
+				f.omittedParts = appendDistinct(f.omittedParts, "turns without text")
 				continue
 			}
 			d.addTurn(text, lookup)
@@ -67,7 +67,7 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 	}
 	d.system = strings.Clone(joinParts(system))
 	if len(d.turns) > model.MaxTurns {
-		f.omittedParts = withName(f.omittedParts, fmt.Sprintf("turns after the first %d", model.MaxTurns))
+		f.omittedParts = appendDistinct(f.omittedParts, fmt.Sprintf("turns after the first %d", model.MaxTurns))
 		d.turns = d.turns[:model.MaxTurns]
 	}
 	return d
@@ -107,7 +107,7 @@ func (f *PromptFile) addDialogue(fields []recordField) {
 		d.turns = []Turn{{}}
 	}
 	if len(d.timestamps) > 0 {
-		f.omittedParts = withName(f.omittedParts, "the times of turns, which only a trace keeps")
+		f.omittedParts = appendDistinct(f.omittedParts, "the times of turns, which only a trace keeps")
 		d.timestamps = nil
 	}
 	lookup := lookupAmong(fields)

@@ -27,8 +27,8 @@ type History struct {
 	newTokens      int // an estimate of the tokens in those messages
 }
 
-// maxAgents is how many ids each conversation has for itself and its sub-agents.
-const maxAgents = 1 << 20
+// idsPerConversation is how many History ids are reserved for a conversation and its sub-agents.
+const idsPerConversation = 1 << 20
 
 // turnBits is how many low bits of a turn's id hold its number, below the id of its history. They can hold model.MaxTurns.
 const turnBits = 14
@@ -36,19 +36,19 @@ const turnBits = 14
 // NewHistory returns a history that begins at turns[first]. Earlier turns get synthetic replies.
 // The agent is 0 for the conversation itself, and from 1 for its sub-agents.
 func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) *History {
-	h := &History{bodies: bodies, conversation: c, turns: turns, id: int64(c.Number)*maxAgents + int64(agent)}
-	h.addMessage(c.Prefix, c.System) // the system message: Prefix random tokens, or the text System
+	h := &History{bodies: bodies, conversation: c, turns: turns, id: int64(c.Number)*idsPerConversation + int64(agent)}
+	h.countNewMessage(c.Prefix, c.System) // the system message: Prefix random tokens, or the text System
 	h.enterTurn()
 	for i := range first {
-		h.addMessage(turns[i].Output, "")
+		h.countNewMessage(turns[i].Output, "")
 		h.replies = append(h.replies, nil)
 		h.enterTurn()
 	}
 	return h
 }
 
-// addMessage counts a message of this many random tokens, and this text, among those that the server has not yet counted.
-func (h *History) addMessage(tokens int, text string) {
+// countNewMessage adds a message, of random tokens or of text, to the estimate of the tokens since the last reply.
+func (h *History) countNewMessage(tokens int, text string) {
 	// Random words match their intended length in tokens only on average, so allow for a shortfall.
 	const leastShare = 0.75
 	h.newTokens += tokens + estimatedTokens(text)
@@ -61,7 +61,7 @@ func (h *History) enterTurn() {
 		return
 	}
 	turn := h.Turn()
-	h.addMessage(turn.Input, turn.Text)
+	h.countNewMessage(turn.Input, turn.Text)
 	h.blocks = append(h.blocks[:turn.SharedBlocks], turn.Blocks...)
 }
 

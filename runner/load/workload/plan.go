@@ -61,7 +61,7 @@ func (s *Script) PlanUsers() (UserPlan, error) {
 
 // planWholeTrace plans a closed loop in which users take one of the trace's conversations after another, each from its first turn, until none is left.
 func (s *Script) planWholeTrace(sessions *Sessions) UserPlan {
-	plan := UserPlan{Count: sessions.requests, Limit: len(sessions.all), Length: sessions.pausesFor(s.load)}
+	plan := UserPlan{Count: sessions.requests, Limit: len(sessions.all), Length: sessions.totalPauseTime(s.load)}
 	plan.Planned = min(s.load.Concurrency, plan.Limit)
 	for i := range plan.Planned {
 		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, PresentAtStart: true})
@@ -74,28 +74,28 @@ func (s *Script) planWholeTrace(sessions *Sessions) UserPlan {
 func (s *Script) planEachSession(sessions *Sessions) UserPlan {
 	count := len(sessions.all)
 	plan := UserPlan{OpenLoop: true, Count: sessions.requests, Planned: count, Length: seconds(float64(count) / s.load.Rate)}
-	due := Schedule{Count: count, OpenLoop: true, Length: plan.Length}.arrivals(s.load, s.seed)
+	arrivalTime := Schedule{Count: count, OpenLoop: true, Length: plan.Length}.arrivals(s.load, s.seed)
 	for i := range count {
-		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Due: due(i)})
+		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Due: arrivalTime(i)})
 	}
 	return plan
 }
 
-// A step is a request on the nominal clock.
-type step struct {
+// A plannedRequest is a request with its pause and reply time on the nominal clock.
+type plannedRequest struct {
 	turn         int // an index into the conversation's turns; a sub-agent's requests have that of the turn which started it
 	pause, reply time.Duration
 }
 
-// steps lists the requests of some turns as if one came after another. That includes those of sub-agents: side conversations that
-// a turn starts, as in a trace of a coding agent.
-func steps(turns []Turn) []step {
-	all := make([]step, 0, len(turns))
+// plannedRequests lists the requests of some turns as if one came after another. A turn is one request, plus those of any
+// sub-agents (side conversations, as in a trace of a coding agent) that it starts.
+func plannedRequests(turns []Turn) []plannedRequest {
+	all := make([]plannedRequest, 0, len(turns))
 	for i := range turns {
 		turn := &turns[i]
-		all = append(all, step{turn: i, pause: turn.Pause, reply: time.Duration(turn.Output) * model.NominalToken})
+		all = append(all, plannedRequest{turn: i, pause: turn.Pause, reply: time.Duration(turn.Output) * model.NominalToken})
 		for _, agent := range turn.SubAgents {
-			for _, inner := range steps(agent.Turns) {
+			for _, inner := range plannedRequests(agent.Turns) {
 				inner.turn = i
 				all = append(all, inner)
 			}
@@ -107,8 +107,8 @@ func steps(turns []Turn) []step {
 // A nominalUser is a user on the nominal clock.
 type nominalUser struct {
 	*User
-	freeAt time.Duration // when its last reply ends
-	left   []step        // the rest of its conversation
+	freeAt    time.Duration    // when its last reply ends
+	remaining []plannedRequest // the rest of its conversation
 }
 
 // byFreeTime is a heap of users, with the one whose reply ends first on top.
@@ -132,24 +132,24 @@ func (s *Script) planClosedLoop() (UserPlan, error) {
 	}
 	for _, u := range users {
 		u.Requests = 1
-		u.freeAt += u.left[0].reply
-		u.left = u.left[1:]
+		u.freeAt += u.remaining[0].reply
+		u.remaining = u.remaining[1:]
 	}
 	heap.Init(&users)
 	for range l.Requests - len(users) {
 		u := users[0]
-		if len(u.left) == 0 {
+		if len(u.remaining) == 0 {
 			c, err := s.Conversation(plan.Planned)
 			if err != nil {
 				return plan, err
 			}
 			plan.Planned++
 			u.Conversations = append(u.Conversations, c.Number)
-			u.left = steps(c.Turns)
+			u.remaining = plannedRequests(c.Turns)
 		}
 		u.Requests++
-		u.freeAt += u.left[0].pause + u.left[0].reply
-		u.left = u.left[1:]
+		u.freeAt += u.remaining[0].pause + u.remaining[0].reply
+		u.remaining = u.remaining[1:]
 		plan.Length = max(plan.Length, u.freeAt)
 		heap.Fix(&users, 0)
 	}
@@ -161,21 +161,21 @@ func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 	const goldenRatio = 0.6180339887498949 // its multiples spread evenly over 0 to 1, uncorrelated with the user's first turn
 	random := rand.New(s.seed.source("stagger", 0))
 	users := make(byFreeTime, len(plan.Users))
-	byClass := make([]stepTimes, len(s.classes))
+	byClass := make([]requestTimes, len(s.classes))
 	classOf := make([]int, len(users))
 	for i := range plan.Users {
 		c, err := s.firstConversation(plan, i, random)
 		if err != nil {
 			return nil, err
 		}
-		all := steps(c.Turns)
+		all := plannedRequests(c.Turns)
 		byClass[c.Class].add(all)
 		classOf[i] = c.Class
 		firstTurn := all[i*len(all)/len(users)].turn // user i of n joins i/n of the way through
 		plan.Ramp += minReadTime(c, firstTurn)
 		_, phase := math.Modf(float64(i) * goldenRatio)
 		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, PresentAtStart: true}
-		users[i] = &nominalUser{User: &plan.Users[i], left: steps(c.Turns[firstTurn:])}
+		users[i] = &nominalUser{User: &plan.Users[i], remaining: plannedRequests(c.Turns[firstTurn:])}
 	}
 	for i, u := range users {
 		times := byClass[classOf[i]]
@@ -187,13 +187,13 @@ func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 	return users, nil
 }
 
-// A stepTimes sums the pauses and replies of some requests, in seconds on the nominal clock.
-type stepTimes struct{ pauses, replies, requests float64 }
+// A requestTimes sums the pauses and replies of some requests, in seconds on the nominal clock.
+type requestTimes struct{ pauses, replies, requests float64 }
 
-func (t *stepTimes) add(steps []step) {
-	for _, step := range steps {
-		t.pauses += step.pause.Seconds()
-		t.replies += step.reply.Seconds()
+func (t *requestTimes) add(requests []plannedRequest) {
+	for _, request := range requests {
+		t.pauses += request.pause.Seconds()
+		t.replies += request.reply.Seconds()
 		t.requests++
 	}
 }

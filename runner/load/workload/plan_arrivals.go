@@ -12,21 +12,21 @@ import (
 
 // An arrival is a conversation of an open loop, with the times at which its requests would be sent if replies were instant.
 type arrival struct {
-	number int
-	steps  []step // its requests, each with the user's pause before it
-	times  []time.Duration
+	number   int
+	requests []plannedRequest // each with the user's pause before it, and the turn that it belongs to
+	times    []time.Duration
 }
 
-// arrival takes the conversation with this number from the Script, which generates a trial's conversations, and starts it at a time.
-func (s *Script) arrival(number int, at time.Duration) (arrival, error) {
+// newArrival generates the conversation with this number, and starts it at the given time.
+func (s *Script) newArrival(number int, at time.Duration) (arrival, error) {
 	c, err := s.Conversation(number)
 	if err != nil {
 		return arrival{}, err
 	}
-	a := arrival{number: number, steps: steps(c.Turns)}
-	for i, step := range a.steps {
+	a := arrival{number: number, requests: plannedRequests(c.Turns)}
+	for i, request := range a.requests {
 		if i > 0 {
-			at += step.pause
+			at += request.pause
 		}
 		a.times = append(a.times, at)
 	}
@@ -49,29 +49,32 @@ func (s *Script) planArrivals() (UserPlan, error) {
 	arrivals = append(earlier, arrivals...)
 	plan.Planned = next // the conversation numbers below this are taken
 
-	type request struct {
-		at            time.Duration
-		arrival, step int
+	// A send is one request of one arrival, at its time.
+	type send struct {
+		at               time.Duration
+		arrival, request int // indexes into arrivals, and into that arrival's requests
 	}
-	var requests []request
+	var sends []send
 	for i, a := range arrivals {
-		for step, at := range a.times {
+		for j, at := range a.times {
 			if at >= 0 && (l.Duration == 0 || at < l.Duration) {
-				requests = append(requests, request{at, i, step})
+				sends = append(sends, send{at, i, j})
 			}
 		}
 	}
-	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.at, b.at) })
-	requests = requests[:min(len(requests), cmp.Or(l.Requests, unlimited))]
-	plan.Count = len(requests)
-	plan.Length = cmp.Or(l.Duration, requests[len(requests)-1].at)
+	slices.SortStableFunc(sends, func(a, b send) int { return cmp.Compare(a.at, b.at) })
+	sends = sends[:min(len(sends), cmp.Or(l.Requests, unlimited))]
+	plan.Count = len(sends)
+	plan.Length = cmp.Or(l.Duration, sends[len(sends)-1].at)
 
 	userOf := map[int]int{} // from an index of arrivals to one of plan.Users
-	for _, r := range requests {
+	for _, r := range sends {
 		if _, begun := userOf[r.arrival]; !begun {
 			a := arrivals[r.arrival]
 			userOf[r.arrival] = len(plan.Users)
-			plan.Users = append(plan.Users, User{Conversations: []int{a.number}, FirstTurn: a.steps[r.step].turn, Due: r.at, PresentAtStart: r.step > 0})
+			firstTurn := a.requests[r.request].turn
+			beganBeforeTrial := r.request > 0
+			plan.Users = append(plan.Users, User{Conversations: []int{a.number}, FirstTurn: firstTurn, Due: r.at, PresentAtStart: beganBeforeTrial})
 		}
 		plan.Users[userOf[r.arrival]].Requests++
 	}
@@ -92,11 +95,11 @@ func (s *Script) arrivalsInTrial() ([]arrival, error) {
 			requests += Requests(c.Turns)
 		}
 	}
-	due := Schedule{Count: count, OpenLoop: true, Length: cmp.Or(l.Duration, seconds(float64(count)/l.Rate))}.arrivals(l, s.seed)
+	arrivalTime := Schedule{Count: count, OpenLoop: true, Length: cmp.Or(l.Duration, seconds(float64(count)/l.Rate))}.arrivals(l, s.seed)
 	arrivals := make([]arrival, count)
 	for i := range arrivals {
 		var err error
-		arrivals[i], err = s.arrival(i, due(i))
+		arrivals[i], err = s.newArrival(i, arrivalTime(i))
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +122,7 @@ func (s *Script) earlierArrivals(own []arrival) (earlier []arrival, next int, er
 		if s.load.Arrival == model.Poisson {
 			offset -= random.Float64()
 		}
-		a, err := s.arrival(len(own)+i, -seconds((float64(i)+offset)/s.load.Rate))
+		a, err := s.newArrival(len(own)+i, -seconds((float64(i)+offset)/s.load.Rate))
 		if err != nil {
 			return nil, 0, err
 		}

@@ -30,10 +30,10 @@ type PromptFile struct {
 	outputs   meanOutput          // the mean of the output lengths that the file states
 	mostTurns int
 
-	sent, omittedParts []string // for Describe: the names of the fields that went into prompts, and of what was left out
-	repeats            int      // prompts that were dropped as duplicates
-	bytes              int
-	seen               map[string]bool
+	sentFields, omittedParts []string // names, for Describe
+	repeats                  int      // prompts that were dropped as duplicates
+	bytes                    int
+	seen                     map[string]bool
 }
 
 // ReadPrompts reads JSON lines, a JSON list, CSV with a header, or text with a prompt on each line.
@@ -99,7 +99,7 @@ func (f *PromptFile) readLines(text []byte) error {
 	if err := checkText(text); err != nil {
 		return err
 	}
-	f.sent = []string{"each line"}
+	f.sentFields = []string{"each line"}
 	for line := range bytes.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		if err := f.add(string(bytes.TrimSpace(line))); err != nil {
 			return err
@@ -157,8 +157,8 @@ const laterTurns = "later turns"
 // maxNames keeps the description to a line or two.
 const maxNames = 8
 
-// withName adds a name to a list, unless the list has it or is full.
-func withName(names []string, name string) []string {
+// appendDistinct adds a name to a list, unless the list has it or is full.
+func appendDistinct(names []string, name string) []string {
 	if len(names) > maxNames || slices.Contains(names, name) {
 		return names
 	}
@@ -172,8 +172,8 @@ func withName(names []string, name string) []string {
 func (f *PromptFile) Describe(l model.Load) string {
 	words := len(strings.Fields(f.Prompts.median()))
 	text := fmt.Sprintf("%s of about %s", display.Plural(len(f.Prompts), "prompt"), display.Plural(words, "word"))
-	if len(f.sent) > 0 {
-		text += ", from " + strings.Join(f.sent, ", ")
+	if len(f.sentFields) > 0 {
+		text += ", from " + strings.Join(f.sentFields, ", ")
 	}
 	if l.HasTurns() {
 		text += ", in conversations of up to " + display.Plural(max(f.mostTurns, 1), "turn")
@@ -182,7 +182,7 @@ func (f *PromptFile) Describe(l model.Load) string {
 		text += fmt.Sprintf("; its own output lengths average %d tokens", f.outputs.tokens())
 	}
 	unsent := slices.DeleteFunc(slices.Clone(f.omittedParts), func(name string) bool {
-		return slices.Contains(f.sent, name) || name == laterTurns && l.HasTurns()
+		return slices.Contains(f.sentFields, name) || name == laterTurns && l.HasTurns()
 	})
 	if f.repeats > 0 {
 		unsent = append(unsent, display.Plural(f.repeats, "repeat"))

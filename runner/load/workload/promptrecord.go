@@ -72,7 +72,7 @@ func (f *PromptFile) addRecord(record gjson.Result) error {
 }
 
 // addFields makes one prompt of all the parts that a record has, or one for each question of a list.
-// f.sent and f.omittedParts list, for the user, the names of the fields that it used and of what it left out; withName adds to such a list.
+// It notes, for the user, the names of the fields that it used and of those that it left out.
 func (f *PromptFile) addFields(fields []recordField) error {
 	slices.SortStableFunc(fields, func(a, b recordField) int { return cmp.Compare(partOf(a.name), partOf(b.name)) })
 	var pieces []piece
@@ -84,13 +84,13 @@ func (f *PromptFile) addFields(fields []recordField) error {
 			continue // a number, a boolean or null
 		}
 		if part == noPart || isTokenIDs(field.value) || isUserID(field, fields) {
-			f.omittedParts = withName(f.omittedParts, field.label())
+			f.omittedParts = appendDistinct(f.omittedParts, field.label())
 			continue
 		}
 		standsAlone = standsAlone || part.standsAlone()
 		if part == questionListPart {
 			questions = append(questions, field.value.Array()...)
-			f.sent = withName(f.sent, field.label())
+			f.sentFields = appendDistinct(f.sentFields, field.label())
 		} else {
 			pieces = append(pieces, piece{field, part, f.textOf(field.value, part)})
 		}
@@ -98,7 +98,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 	if !standsAlone {
 		return errNoPrompt
 	}
-	texts := f.choose(pieces)
+	texts := f.textsToSend(pieces)
 	if len(questions) == 0 {
 		return f.addWithDialogue(joinParts(texts), fields)
 	}
@@ -143,8 +143,8 @@ type piece struct {
 	text string
 }
 
-// choose returns the texts to send, without duplicates. Data sets often hold a prompt twice: in parts, and filled into a template.
-func (f *PromptFile) choose(pieces []piece) (texts []string) {
+// textsToSend returns the texts to send, without duplicates. Data sets often hold a prompt twice: in parts, and filled into a template.
+func (f *PromptFile) textsToSend(pieces []piece) (texts []string) {
 	pieces = slices.DeleteFunc(pieces, func(p piece) bool { return strings.TrimSpace(p.text) == "" })
 	// A "text" that quotes the instruction or the question is a training example, with the answer in it.
 	if i := slices.IndexFunc(pieces, func(p piece) bool { return p.part == textPart }); i >= 0 {
@@ -152,7 +152,7 @@ func (f *PromptFile) choose(pieces []piece) (texts []string) {
 			return p.part > textPart && p.part != choicesPart && strings.Contains(pieces[i].text, p.text)
 		}
 		if slices.ContainsFunc(pieces, quoted) {
-			f.omittedParts = withName(f.omittedParts, pieces[i].label())
+			f.omittedParts = appendDistinct(f.omittedParts, pieces[i].label())
 			pieces = slices.Delete(pieces, i, i+1)
 		}
 	}
@@ -163,7 +163,7 @@ func (f *PromptFile) choose(pieces []piece) (texts []string) {
 		})
 		if !inTemplate && !slices.Contains(texts, p.text) {
 			texts = append(texts, p.text)
-			f.sent = withName(f.sent, p.label())
+			f.sentFields = appendDistinct(f.sentFields, p.label())
 		}
 	}
 	return texts
@@ -211,12 +211,12 @@ func (f *PromptFile) firstPrompt(turns []gjson.Result) string {
 			texts = append(texts, f.turnText(turn))
 		case "human", "user", "":
 			if i < len(turns)-1 {
-				f.omittedParts = withName(f.omittedParts, laterTurns)
+				f.omittedParts = appendDistinct(f.omittedParts, laterTurns)
 			}
 			return joinParts(append(texts, f.turnText(turn)))
 		}
 	}
-	f.omittedParts = withName(f.omittedParts, "conversations without a user")
+	f.omittedParts = appendDistinct(f.omittedParts, "conversations without a user")
 	return ""
 }
 
@@ -238,7 +238,7 @@ func (f *PromptFile) turnText(turn gjson.Result) string {
 		if content.Type == gjson.String {
 			texts = append(texts, content.Str)
 		} else {
-			f.omittedParts = withName(f.omittedParts, media)
+			f.omittedParts = appendDistinct(f.omittedParts, media)
 		}
 	}
 	return strings.Join(texts, "\n")

@@ -49,12 +49,12 @@ func (s *Script) classOf(number int) (class, ordinal int) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// due is lowest for the class whose next conversation should come first. The 0.5 rounds shares to the nearest count.
-	due := func(class int) float64 { return (float64(s.counts[class]) + 0.5) / s.classes[class].Weight }
+	// filledShare is a class's count relative to its weight. The 0.5 rounds shares to the nearest count.
+	filledShare := func(class int) float64 { return (float64(s.counts[class]) + 0.5) / s.classes[class].Weight }
 	for len(s.assignments) <= number {
 		next := 0
 		for class := range s.classes {
-			if due(class) < due(next) {
+			if filledShare(class) < filledShare(next) {
 				next = class
 			}
 		}

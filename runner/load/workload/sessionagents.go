@@ -68,13 +68,13 @@ func (r *sessionReader) readAgent(requests gjson.Result, depth int) (turns []Tur
 		a.turns[last].SubAgents = a.agents
 	} else if len(a.agents) > 0 {
 		// Add to the list that tells the user which parts of the file are not sent.
-		r.texts.omittedParts = withName(r.texts.omittedParts, "sub-agents whose parent has no request")
+		r.texts.omittedParts = appendDistinct(r.texts.omittedParts, "sub-agents whose parent has no request")
 	}
 	return a.turns, a.replyEnd - a.began, nil
 }
 
 func (a *agentReader) add(lookup lookup) error {
-	at, err := anyNumber(lookup("t"), "t")
+	at, err := optionalNumber(lookup("t"), "t")
 	if err != nil {
 		return err
 	}
@@ -85,8 +85,8 @@ func (a *agentReader) add(lookup lookup) error {
 		return errors.New(`it needs "in" and "out", its tokens`)
 	}
 	turn, err := readLengths(lookup, "in", "out")
-	took, tookErr := anyNumber(lookup("api_time"), "api_time")
-	think, thinkErr := anyNumber(lookup("think_time"), "think_time")
+	took, tookErr := optionalNumber(lookup("api_time"), "api_time")
+	think, thinkErr := optionalNumber(lookup("think_time"), "think_time")
 	ids, idsErr := blockIDsOf(lookup("hash_ids"))
 	if err := cmp.Or(err, tookErr, thinkErr, idsErr); err != nil {
 		return err

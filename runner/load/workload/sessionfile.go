@@ -134,9 +134,9 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		return nil, readErr
 	}
 	r.unit = model.InSeconds
-	// So far r.all holds only Weka's agent sessions, and r.gathered.whole counts AIPerf's text sessions.
+	// So far r.all holds only Weka's agent sessions.
 	agentsAndOthers := len(r.all) > 0 && len(r.gathered.all) > 0
-	textsAndOthers := r.gathered.whole > 0 && r.gathered.whole < len(r.gathered.all)
+	textsAndOthers := r.gathered.textSessions > 0 && r.gathered.textSessions < len(r.gathered.all)
 	if agentsAndOthers || textsAndOthers {
 		return nil, errors.New("has records of several formats side by side; keep one kind")
 	}
@@ -145,13 +145,13 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		return nil, nil //nolint:nilnil // as ReadSessions says
 	}
 	sizeIsStated := r.blocks.tokens > 0 // the file says how many tokens a block has
-	r.blocks.infer(slices.Values(r.shapes), r.gathered.usualBlock)
+	r.blocks.infer(slices.Values(r.shapes), r.gathered.usualBlockSize)
 	if sizeIsStated {
 		r.blocks.largest = math.MaxInt // trust the stated size; ids beyond a prompt's length are just not sent
 	}
 	for i := range r.all {
-		r.count(r.all[i].Turns)
-		r.history = r.history || !r.all[i].WholePrompts // whether turns resend the earlier messages and replies
+		r.addToTotals(r.all[i].Turns)
+		r.sendsHistory = r.sendsHistory || !r.all[i].WholePrompts
 	}
 	r.omittedParts = r.leftOut()
 	return new(r.Sessions), nil
@@ -168,14 +168,14 @@ func (r *sessionReader) leftOut() (unsent []string) {
 	return append(unsent, r.texts.omittedParts...)
 }
 
-// count adds turns to the totals of requests, output lengths and sub-agents.
-func (r *sessionReader) count(turns []Turn) {
+// addToTotals adds turns to the totals of requests, output lengths and sub-agents.
+func (r *sessionReader) addToTotals(turns []Turn) {
 	for i := range turns {
 		r.requests++
 		r.outputs.add(turns[i].Output)
 		for _, agent := range turns[i].SubAgents {
 			r.agents++
-			r.count(agent.Turns)
+			r.addToTotals(agent.Turns)
 		}
 	}
 }
@@ -189,8 +189,8 @@ func wholeNumber(value gjson.Result, name string) (int, error) {
 	return int(n), nil
 }
 
-// anyNumber reads a time or a pause, if there is one.
-func anyNumber(value gjson.Result, name string) (model.Optional[float64], error) {
+// optionalNumber reads a time or a pause, if there is one.
+func optionalNumber(value gjson.Result, name string) (model.Optional[float64], error) {
 	n, ok := number(value)
 	if value.Exists() && !ok {
 		return model.Optional[float64]{}, fmt.Errorf("%q must be a number, not %.40s", name, display.Printable(value.Raw))

@@ -30,7 +30,7 @@ type Sessions struct {
 	unit         model.TimeUnit // the unit inferred for the file's times
 	blocks       blockSizes     // how many prompt tokens one of the file's hash ids stands for
 	outputs      meanOutput     // the mean of the file's output lengths, for turns that state none
-	history      bool           // each turn sends the earlier messages and the server's replies, instead of a whole prompt of its own
+	sendsHistory bool           // each turn sends the earlier messages and the server's replies, instead of a whole prompt of its own
 	omittedParts []string       // describes the parts of the file that are not sent
 }
 
@@ -40,7 +40,7 @@ type session struct {
 }
 
 // KeepHistories reports whether each turn is sent with the earlier messages, which needs the chat API.
-func (s *Sessions) KeepHistories() bool { return s.history }
+func (s *Sessions) KeepHistories() bool { return s.sendsHistory }
 
 // CheckLoad returns an error if the sessions cannot be sent as the load asks.
 func (s *Sessions) CheckLoad(l model.Load) error {
@@ -97,12 +97,12 @@ func (s *Sessions) turnsFor(recorded []Turn, l model.Load, random *rand.Rand) []
 	return turns
 }
 
-// pausesFor is the most time that all sessions can spend in pauses.
-func (s *Sessions) pausesFor(l model.Load) (total time.Duration) {
+// totalPauseTime is the most time that all sessions can spend in pauses.
+func (s *Sessions) totalPauseTime(l model.Load) (total time.Duration) {
 	random := rand.New(Seed{}.source("pauses", 0))
 	for i := range s.all {
-		for _, step := range steps(s.turnsFor(s.all[i].Turns, l, random)) {
-			total += step.pause
+		for _, request := range plannedRequests(s.turnsFor(s.all[i].Turns, l, random)) {
+			total += request.pause
 		}
 	}
 	return total
@@ -162,7 +162,7 @@ func (s *Sessions) Describe(l model.Load) string {
 		plan := s.replay(l)
 		text += fmt.Sprintf("; %d are sent over %s, with times read as %s", plan.Count, spanText(plan.Length), cmp.Or(l.TimeUnit, s.unit))
 	}
-	if s.history {
+	if s.sendsHistory {
 		text += "; each turn and its reply are added to the history"
 	} else {
 		text += "; each request states its whole prompt"

@@ -128,11 +128,11 @@ func TestWhatASessionTraceDoesNotSendIsNamed(t *testing.T) {
 func outlineSessions(sessions *Sessions) string {
 	var parts []string
 	switch {
-	case sessions.Timed && !sessions.history:
+	case sessions.Timed && !sessions.sendsHistory:
 		parts = append(parts, "timed, restated")
 	case sessions.Timed:
 		parts = append(parts, "timed")
-	case !sessions.history:
+	case !sessions.sendsHistory:
 		parts = append(parts, "restated")
 	}
 	for _, s := range sessions.all {
@@ -216,9 +216,8 @@ func TestEachDistributionIsDrawnOnItsOwn(t *testing.T) {
 	}
 }
 
-// Users start a trial midway through their conversations, after as many turns on average as in the steady state.
 // Varying turn counts are the hard case: at any moment, more users are in the long conversations.
-func TestTheFirstRequestsAreLikeTheLaterOnes(t *testing.T) {
+func TestUsersStartAsFarIntoConversationsAsInTheSteadyState(t *testing.T) {
 	const shape = `"isl":10,"osl":10,"turns":{"mean":8,"sd":6},"think":"10s","duration":"10s"`
 	for _, pace := range []string{`"concurrency":3000`, `"rate":40`} {
 		script := NewScript(parsedLoad(t, "{"+shape+","+pace+"}"), make([]Source, 1), Seed{})
@@ -277,7 +276,7 @@ func TestUsersStartInTheClassesInWhichTheySpendTheirTime(t *testing.T) {
 	}
 }
 
-func TestRequestsThatOverlappedAreNamedAndLeaveNoLongerPause(t *testing.T) {
+func TestOverlappingRequestsAreReportedAndPausesCountFromTheLatestReply(t *testing.T) {
 	sessions, err := parseSessions(`{"requests":[{"t":0,"in":1,"out":1,"api_time":8},{"t":1,"in":2,"out":1,"api_time":2},{"t":9,"in":3,"out":1}]}`)
 	if err != nil {
 		t.Fatal(err)

@@ -21,9 +21,9 @@ type Trace struct {
 	Entries []TraceEntry // by time, from 0
 	Timed   bool         // false if it has only lengths
 
-	cut    bool       // the file was read only up to maxTraceBytes
-	clock  clock      // the unit of the times
-	blocks blockSizes // how many tokens one hash id stands for
+	truncated bool       // the file was read only up to maxTraceBytes
+	clock     clock      // the unit of the times
+	blocks    blockSizes // how many tokens one hash id stands for
 }
 
 // A TraceEntry is one request, as a line of a trace records it.
@@ -44,7 +44,7 @@ func ReadTrace(path string) (*Trace, error) {
 }
 
 func parseTrace(text []byte, cut bool) (*Trace, error) {
-	t := &Trace{cut: cut}
+	t := &Trace{truncated: cut}
 	read := t.readCSV
 	if startsLikeJSON(text) {
 		read = t.readJSON
@@ -59,7 +59,7 @@ func parseTrace(text []byte, cut bool) (*Trace, error) {
 	}
 	slices.SortStableFunc(t.Entries, func(a, b TraceEntry) int { return cmp.Compare(a.At, b.At) })
 	t.clock.infer(t.Entries, columns)
-	t.blocks.infer(shapesOf(t.Entries), columns.known.blockTokens) // from the lengths and hash ids, or the trace's known format
+	t.blocks.infer(shapesOf(t.Entries), columns.format.blockTokens) // from the lengths and hash ids, or the trace's known format
 	start := t.Entries[0].At
 	for i := range t.Entries {
 		t.Entries[i].At -= start
@@ -81,7 +81,7 @@ func (t *Trace) CheckLoad(l model.Load) error {
 		return errors.New("has lengths but no arrival times; add concurrency or rate")
 	case !t.Timed && l.Speed != 1:
 		return errors.New("has no arrival times for speed to change; remove speed")
-	case t.cut && t.isTooShortFor(l):
+	case t.truncated && t.isTooShortFor(l):
 		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", maxTraceBytes>>20, len(t.Entries))
 	case l.Requests > len(t.Entries):
 		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(len(t.Entries), "request"), l.Requests)
@@ -94,11 +94,11 @@ func (t *Trace) isTooShortFor(l model.Load) bool {
 	if l.Requests > 0 {
 		return l.Requests > len(t.Entries)
 	}
-	return l.Duration == 0 || t.Timed && l.Duration > t.due(t.Entries[len(t.Entries)-1], l)
+	return l.Duration == 0 || t.Timed && l.Duration > t.sendTime(t.Entries[len(t.Entries)-1], l)
 }
 
-// due is when a request is to be sent, counted from the trial's start.
-func (t *Trace) due(r TraceEntry, l model.Load) time.Duration {
+// sendTime is when a request is to be sent, counted from the trial's start.
+func (t *Trace) sendTime(r TraceEntry, l model.Load) time.Duration {
 	return seconds(r.At * t.clock.unitFor(l).Seconds() / l.Speed)
 }
 
@@ -106,7 +106,7 @@ func (t *Trace) due(r TraceEntry, l model.Load) time.Duration {
 func (t *Trace) entriesFor(l model.Load) []TraceEntry {
 	entries := t.Entries[:cmp.Or(l.Requests, len(t.Entries))]
 	if l.Duration > 0 {
-		entries = entries[:sort.Search(len(entries), func(i int) bool { return t.due(entries[i], l) >= l.Duration })]
+		entries = entries[:sort.Search(len(entries), func(i int) bool { return t.sendTime(entries[i], l) >= l.Duration })]
 	}
 	return entries
 }
@@ -115,13 +115,13 @@ func (t *Trace) replay(l model.Load) Schedule {
 	entries := t.entriesFor(l)
 	requests := func(yield func(Request) bool) {
 		for i, entry := range entries {
-			r := Request{Index: i, Due: t.due(entry, l), Input: entry.Input, Output: entry.Output, Blocks: entry.Blocks, BlockTokens: t.blocks.sizeFor(l)}
+			r := Request{Index: i, Due: t.sendTime(entry, l), Input: entry.Input, Output: entry.Output, Blocks: entry.Blocks, BlockTokens: t.blocks.sizeFor(l)}
 			if !yield(r) {
 				return
 			}
 		}
 	}
-	return Schedule{Requests: requests, Count: len(entries), OpenLoop: true, Length: t.due(entries[len(entries)-1], l)}
+	return Schedule{Requests: requests, Count: len(entries), OpenLoop: true, Length: t.sendTime(entries[len(entries)-1], l)}
 }
 
 // Describe tells the user how the trace was parsed, so that a wrong unit shows before anything runs. The load must have passed CheckLoad.
@@ -139,7 +139,7 @@ func (t *Trace) Describe(l model.Load) string {
 func (t *Trace) describePace(l model.Load) string {
 	entries := t.entriesFor(l)
 	requests := display.Plural(len(entries), "request")
-	span := t.due(entries[len(entries)-1], l)
+	span := t.sendTime(entries[len(entries)-1], l)
 	if span == 0 {
 		return requests + " at once"
 	}
@@ -147,7 +147,7 @@ func (t *Trace) describePace(l model.Load) string {
 	if l.Speed != 1 {
 		text += fmt.Sprintf(" at speed %g", l.Speed)
 	}
-	if !t.clock.dated { // plain numbers, whose unit may be a guess
+	if !t.clock.hasDates { // the unit may be a guess
 		text += fmt.Sprintf("; its times are read as %s", t.clock.unitFor(l))
 	}
 	return text

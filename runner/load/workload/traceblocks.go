@@ -76,7 +76,7 @@ func (b *blockSizes) infer(shapes iter.Seq[blockShape], usual int) {
 			b.largest = min(b.largest, r.input/(ids-1))
 		}
 	}
-	fallback := cmp.Or(usual, mooncakeBlock) // the block size of Mooncake's public trace
+	fallback := cmp.Or(usual, mooncakeBlockSize)
 	switch {
 	case b.tokens > 0: // the file states it
 	case b.largest == math.MaxInt || withPartial.has(fallback) || withoutPartial.has(fallback):

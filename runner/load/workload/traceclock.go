@@ -15,7 +15,7 @@ import (
 // A clock holds the unit of a request trace's arrival times, and how the unit was inferred.
 type clock struct {
 	unit       model.TimeUnit // empty if the file does not tell
-	dated      bool           // the times were dates, and are now seconds
+	hasDates   bool           // the times were dates, and are now seconds
 	assumed    bool           // the unit comes only from a public format that has the same column names
 	fractional bool           // some time has decimals
 }
@@ -23,13 +23,13 @@ type clock struct {
 // infer takes the unit from the time column's name, else from the size of Unix times, else from the public format
 // whose column names the trace has. The trace's entries are sorted, and still have the file's own times.
 func (c *clock) infer(rows []TraceEntry, columns columns) {
-	if c.dated {
+	if c.hasDates {
 		c.unit = model.InSeconds
 		return
 	}
 	c.unit = cmp.Or(columns.namedUnit, unixTimeUnit(rows[0].At, rows[len(rows)-1].At))
 	if c.unit == "" {
-		c.unit = columns.known.unit
+		c.unit = columns.format.unit
 		c.assumed = true
 		c.fractional = slices.ContainsFunc(rows, func(r TraceEntry) bool { return r.At != math.Trunc(r.At) })
 	}
@@ -59,7 +59,7 @@ const setTimeUnit = "set time-unit to s, ms, us or ns"
 func (c clock) check(rows []TraceEntry, l model.Load) error {
 	last := rows[len(rows)-1].At
 	switch {
-	case c.dated && l.TimeUnit != "":
+	case c.hasDates && l.TimeUnit != "":
 		return errors.New("has dates, which need no unit; remove time-unit")
 	case l.TimeUnit != "" || last == 0:
 		return nil
@@ -68,7 +68,7 @@ func (c clock) check(rows []TraceEntry, l model.Load) error {
 	}
 	span := last * c.unit.Seconds()
 	// The user may have set the replay speed to make up for the unit, so either pace may be the plausible one.
-	if c.assumed && c.unlikely(len(rows), span) && c.unlikely(len(rows), span/l.Speed) {
+	if c.assumed && c.isImplausiblePace(len(rows), span) && c.isImplausiblePace(len(rows), span/l.Speed) {
 		return fmt.Errorf("has the names of a trace whose times are in %s, but its %d requests would then span %s; %s",
 			c.unit, len(rows), spanText(seconds(span)), setTimeUnit)
 	}
@@ -83,8 +83,8 @@ const (
 	fewRequests             = 100             // up to this many may be one burst, so any high rate is plausible
 )
 
-// unlikely reports whether so many requests in span seconds suggest that the unit is wrong.
-func (c clock) unlikely(requests int, span float64) bool {
+// isImplausiblePace reports whether so many requests in span seconds suggest that the unit is wrong.
+func (c clock) isImplausiblePace(requests int, span float64) bool {
 	rate := float64(requests-1) / span
 	switch {
 	case 1/rate > maxLikelyGap.Seconds():

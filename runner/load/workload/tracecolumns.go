@@ -51,30 +51,30 @@ type columns struct {
 	input, output, time, blocks, blockSize int
 
 	namedUnit model.TimeUnit // from the end of the time column's name, if it has one
-	known     knownTrace     // zero if the format is none of knownTraces
+	format    knownTrace     // zero if the format is none of knownTraces
 }
 
 // A knownTrace is a public trace format. Recognising one gives the time unit and block size that its files do not state.
 type knownTrace struct {
 	names       []string // a trace of this format has all of them
 	unit        model.TimeUnit
-	dated       bool // its times are dates
-	blockTokens int  // the tokens that one block id stands for; 0 for the default
+	hasDates    bool
+	blockTokens int // the tokens that one block id stands for; 0 for the default
 }
 
-// mooncakeBlock is the block size in tokens of Mooncake's public trace, and the default for others.
-const mooncakeBlock = 512
+// mooncakeBlockSize is the block size in tokens of Mooncake's public trace, and the default for others.
+const mooncakeBlockSize = 512
 
-// bailianBlock is the same for the public trace of Alibaba's Bailian service.
-const bailianBlock = 16
+// bailianBlockSize is the same for the public trace of Alibaba's Bailian service.
+const bailianBlockSize = 16
 
 var knownTraces = []knownTrace{
-	{names: []string{"chatid", "parentchatid", "timestamp"}, unit: model.InSeconds, blockTokens: bailianBlock}, // Bailian, which has Mooncake's names too
-	{names: []string{"timestamp", "inputlength", "outputlength"}, unit: model.InMilliseconds},                  // Mooncake
-	{names: []string{"contexttokens", "generatedtokens"}, dated: true},                                         // Azure
-	{names: []string{"timestamp", "requesttokens", "responsetokens"}, unit: model.InSeconds},                   // BurstGPT
-	{names: []string{"arrivedat"}, unit: model.InSeconds},                                                      // Vidur
-	{names: []string{"timestamp", "numprefilltokens"}, unit: model.InSeconds},                                  // Vidur
+	{names: []string{"chatid", "parentchatid", "timestamp"}, unit: model.InSeconds, blockTokens: bailianBlockSize}, // Bailian, which has Mooncake's names too
+	{names: []string{"timestamp", "inputlength", "outputlength"}, unit: model.InMilliseconds},                      // Mooncake
+	{names: []string{"contexttokens", "generatedtokens"}, hasDates: true},                                          // Azure
+	{names: []string{"timestamp", "requesttokens", "responsetokens"}, unit: model.InSeconds},                       // BurstGPT
+	{names: []string{"arrivedat"}, unit: model.InSeconds},                                                          // Vidur
+	{names: []string{"timestamp", "numprefilltokens"}, unit: model.InSeconds},                                      // Vidur
 }
 
 func findColumns(names []string) columns {
@@ -98,7 +98,7 @@ func findColumns(names []string) columns {
 	lacks := func(name string) bool { return !slices.Contains(letters, name) }
 	for _, known := range knownTraces {
 		if !slices.ContainsFunc(known.names, lacks) {
-			c.known = known
+			c.format = known
 			break
 		}
 	}

@@ -39,10 +39,11 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 	if !t.Timed || len(t.Entries) == 0 {
 		return c, nil
 	}
-	// The times are dates if the first has a colon. They also are if the columns are those of a known trace that has dates (Azure's),
-	// unless the column's name ends in a unit. A plain number is then refused, since a spreadsheet may have turned the dates into days.
-	t.clock.dated = c.known.dated && c.namedUnit == "" || strings.Contains(sheet.Rows[0].Text(c.time), ":")
-	if t.clock.dated {
+	// Where the format has dates, as Azure's does, a plain number is refused: a spreadsheet may have turned the dates into days.
+	expectsDates := c.format.hasDates && c.namedUnit == ""
+	looksLikeDate := strings.Contains(sheet.Rows[0].Text(c.time), ":")
+	t.clock.hasDates = expectsDates || looksLikeDate
+	if t.clock.hasDates {
 		return c, t.readDateColumn(sheet, c.time)
 	}
 	return c, t.readTimeColumn(sheet, c.time)

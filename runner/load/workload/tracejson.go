@@ -31,10 +31,10 @@ type jsonTrace struct {
 	dates []string // the times of all requests, if they are dates
 }
 
-// readJSON fills t from JSON text, and returns the columns of its first request. Times are numbers or, if clock.dated, dates.
+// readJSON fills t from JSON text, and returns the columns of its first request. Times are numbers or, if clock.hasDates, dates.
 func (t *Trace) readJSON(text []byte) (columns, error) {
 	reader := jsonTrace{Trace: t}
-	if err := eachRecord(text, reader.add); err != nil || !t.clock.dated {
+	if err := eachRecord(text, reader.add); err != nil || !t.clock.hasDates {
 		return reader.first, err
 	}
 	if bad, err := t.setDates(reader.dates); err != nil {
@@ -65,7 +65,7 @@ func (j *jsonTrace) add(request gjson.Result) error {
 	if len(j.Entries) == 0 {
 		j.first = j.columns
 		j.Timed = j.first.time >= 0
-		j.clock.dated = j.Timed && strings.Contains(j.values[j.first.time].Str, ":") // as in 12:30:05
+		j.clock.hasDates = j.Timed && strings.Contains(j.values[j.first.time].Str, ":") // as in 12:30:05
 	}
 	input, err := j.tokens(j.columns.input, "input_length")
 	if err != nil {
@@ -109,7 +109,7 @@ func (j *jsonTrace) time() (float64, error) {
 		return 0, nil
 	case j.columns.namedUnit != j.first.namedUnit: // the unit at the end of the key's name
 		return 0, fmt.Errorf("%.40q is not in the unit of the times above it", j.names[column])
-	case j.clock.dated:
+	case j.clock.hasDates:
 		j.dates = append(j.dates, strings.Clone(j.values[column].String()))
 		return 0, nil
 	}

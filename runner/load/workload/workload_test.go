@@ -39,7 +39,7 @@ func TestOnlyWholeLinesOfAHugeFileAreRead(t *testing.T) {
 		t.Errorf("got %q, %v, %v", text, cut, err)
 	}
 	// A trace that was cut after a minute suffices only for a load that stays within the requests that were read.
-	head := &Trace{Timed: true, cut: true, clock: clock{unit: model.InSeconds}, Entries: []TraceEntry{{At: 0}, {At: 60}}}
+	head := &Trace{Timed: true, truncated: true, clock: clock{unit: model.InSeconds}, Entries: []TraceEntry{{At: 0}, {At: 60}}}
 	for _, c := range []struct {
 		load   model.Load
 		enough bool
