@@ -18,7 +18,7 @@ import (
 type Edit struct {
 	report.Edit
 	Notes []string
-	Jobs  []*model.JobWithAttempts // every job after the edit, including those that the new plan no longer lists ("replaced")
+	Jobs  []*model.JobWithAttempts // every job after the edit, including those that the new plan no longer lists
 
 	run      *store.Run
 	sweep    *sweep.Sweep
@@ -83,8 +83,8 @@ func (e *Edit) add(job *model.JobWithAttempts, r editRules) {
 	e.Jobs = append(e.Jobs, job)
 	before, known := r.before[job.ID]
 	switch {
-	case job.RemovedByEdit && before.replaced:
-		// An earlier edit has already replaced this job.
+	case job.RemovedByEdit && before.removedByEdit:
+		// An earlier edit has already removed this job.
 	case job.Pruned():
 		// Tuning has not chosen this row, and the edit does not start it.
 	case job.RemovedByEdit && job.State().Final():
@@ -112,13 +112,13 @@ func (e *Edit) Apply() error {
 	if err := upgrade(e.run, plan); err != nil {
 		return err
 	}
-	submission, err := e.run.SaveEnvironment(append(os.Environ(), e.sweep.Secrets...))
+	environmentID, err := e.run.SaveEnvironment(append(os.Environ(), e.sweep.Secrets...))
 	if err != nil {
 		return err
 	}
-	plan.Submission = submission
+	plan.Submission = environmentID
 	if err := e.run.AddPlan(plan, e.sweep.Source); err != nil {
-		e.run.ForgetEnvironments(submission)
+		e.run.ForgetEnvironments(environmentID)
 		return err
 	}
 	if len(e.requests) > 0 {
@@ -139,7 +139,7 @@ type editRules struct {
 // A jobBefore is a job as it was before the edit.
 type jobBefore struct {
 	*model.Job
-	replaced      bool
+	removedByEdit bool
 	pruned        bool
 	plannedTrials int
 }
@@ -147,7 +147,7 @@ type jobBefore struct {
 func snapshotJobs(state *model.State) map[string]jobBefore {
 	jobs := map[string]jobBefore{}
 	for _, job := range state.Jobs {
-		jobs[job.ID] = jobBefore{Job: job.Job, replaced: job.RemovedByEdit, pruned: job.Pruned(), plannedTrials: plannedTrials(job)}
+		jobs[job.ID] = jobBefore{Job: job.Job, removedByEdit: job.RemovedByEdit, pruned: job.Pruned(), plannedTrials: plannedTrials(job)}
 	}
 	return jobs
 }
@@ -163,7 +163,7 @@ func (r editRules) resumes(job *model.JobWithAttempts) bool {
 	switch {
 	case job.State() == model.Succeeded:
 		return policy.LacksTrials(r.state, job) || slices.Contains(r.reopened, job.ID)
-	case job.State() == model.Skipped || before.replaced:
+	case job.State() == model.Skipped || before.removedByEdit:
 		return true
 	case job.State() == model.Failed:
 		return mayNowSucceed(before.Job, job)
@@ -187,8 +187,8 @@ func (r editRules) restarts(job *model.JobWithAttempts) bool {
 	return attempt.Started.Time.Before(r.upgradedAt) && hasNewPoints(before.Job, job.Job)
 }
 
-// mayNowSucceed reports whether an edit may have cured a failed job without changing the job's key. Removing a point always may.
-// If the server had become ready, so may adding a point; if it had not, so may a change of server.ready.
+// mayNowSucceed reports whether an edit that leaves a failed job's command unchanged may still have fixed it. Removing a load point
+// always may. If the server had become ready, so may adding one; if it had not, so may a change of server.ready.
 func mayNowSucceed(before *model.Job, job *model.JobWithAttempts) bool {
 	pointsRemoved := hasNewPoints(job.Job, before)
 	if job.EffectiveAttempt().Ready != nil {
@@ -207,7 +207,7 @@ func hasPoint(job *model.Job, key string) bool {
 }
 
 // reuseJobIDs gives each job of the new plan the id of an earlier job that ran the same thing, so that a job keeps its results
-// even if the edit renames it.
+// even if the edit renames it. Jobs that run the same thing have the same Key.
 func reuseJobIDs(state *model.State, s *sweep.Sweep) {
 	plan := s.Plan
 	planned := map[string]bool{}

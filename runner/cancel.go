@@ -40,16 +40,17 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 		requests = append(requests, state.TuningEvent(model.CancelTuning))
 	}
 	for _, job := range chosenJobs(state, c.ids) {
-		// A pruned row has nothing to stop. It is cancelled only if it is named by id while tuning may still choose it, to keep
-		// tuning from doing so.
+		// A pruned job is one that tuning has not chosen, so it has nothing to stop. It is cancelled only if it is named by id while
+		// tuning may still choose it, to keep tuning from doing so.
 		if job.Pruned() && (len(c.ids) == 0 || !state.TuningMayChooseMore()) {
 			continue
 		}
 		for _, attempt := range job.Attempts {
 			// After the first pass, cancel only attempts that the supervisor added before it read the cancel, not a user's later retry.
-			// attempt.Retry is the event that added the attempt, and its Request is the file in which a user asked for it.
+			// attempt.Retry is the event that added the attempt, and its RequestFile is the file in which a user asked for it.
 			bySupervisor := attempt.Retry != nil && attempt.Retry.RequestFile == ""
-			if attempt.Over() || c.targets[attempt] || c.begun && !bySupervisor {
+			isLaterUserRetry := c.begun && !bySupervisor
+			if attempt.Over() || c.targets[attempt] || isLaterUserRetry {
 				continue
 			}
 			c.targets[attempt] = true
@@ -71,7 +72,8 @@ func (c *cancellation) done(state *model.State) bool {
 			return false
 		}
 	}
-	return state.Over() || !state.Idle() || state.TuningMayChooseMore() && len(c.ids) > 0
+	tuningGoesOn := state.TuningMayChooseMore() && len(c.ids) > 0 // without ids, tuning is cancelled too
+	return state.Over() || !state.Idle() || tuningGoesOn
 }
 
 func cancelEvent(job *model.JobWithAttempts, attempt *model.Attempt) *model.Event {

@@ -9,8 +9,8 @@ import (
 )
 
 // Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all jobs if ids is empty, and returns
-// the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if it
-// is pruned. Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
+// the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if
+// tuning has not chosen it (it is pruned). Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
 // The caller must have just read state, which Retry changes.
 func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobWithAttempts, error) {
 	if err := run.Writable(); err != nil {
@@ -129,12 +129,11 @@ func (r retry) submit() ([]*model.JobWithAttempts, error) {
 }
 
 // freshStart returns the request to measure the job's configs again on a new start of its server.
-// With trials at 0, the new start runs the plan's count of trials. If the user raised the count, it runs what is missing from
-// that, but at least one trial. The reason RetryOpenVerdict means that the user wants to settle the job's rank.
+// The reason RetryOpenVerdict means that the user wants to settle the job's rank.
 func (r retry) freshStart(job *model.JobWithAttempts) *model.Event {
-	trials := 0
+	trials := 0 // stands for the plan's count
 	if len(r.trialIncreases) > 0 {
-		trials = 1
+		trials = 1 // or more, if the raised count still lacks more
 	}
 	return job.FreshStartEvent("", model.RetryOpenVerdict, r.remeasure[job], trials)
 }
@@ -148,8 +147,8 @@ func (r retry) hasWorkLeft(job *model.JobWithAttempts) bool {
 		return false
 	}
 	const nextAttempt = 0 // stands for an attempt that is yet to be made
-	_, due := policy.Trial(policy.For(r.state, job, nextAttempt, nil))
-	return due
+	_, needsTrial := policy.Trial(policy.For(r.state, job, nextAttempt, nil))
+	return needsTrial
 }
 
 // checkFiles checks that the files which these jobs read, such as traces and prompts, suffice for the raised count of trials.

@@ -10,15 +10,15 @@ import (
 // submit saves this process's environment, writes requests for work whose attempts will run with that environment, and makes sure
 // that the run has a supervisor.
 func submit(run *store.Run, secrets []string, requests []*model.Event) error {
-	submission, err := run.SaveEnvironment(append(os.Environ(), secrets...))
+	environmentID, err := run.SaveEnvironment(append(os.Environ(), secrets...))
 	if err != nil {
 		return err
 	}
 	for _, e := range requests {
-		e.Submission = submission
+		e.Submission = environmentID
 	}
 	if err := run.Request(requests...); err != nil {
-		run.ForgetEnvironments(submission)
+		run.ForgetEnvironments(environmentID)
 		return err
 	}
 	return Wake(run)

@@ -3,7 +3,7 @@ package runner
 import "testing"
 
 // A run keeps a copy of sweeptui (theirs). The test checks when the program that the user now runs (ours) replaces that copy.
-func TestOnlyABinaryThatMayBeNewerAndRunsOnTheSameNodesTakesOver(t *testing.T) {
+func TestABuildSupersedesAnotherUnlessItIsOlderOrForAnotherPlatform(t *testing.T) {
 	const march, april = "2026-03-01T00:00:00Z", "2026-04-01T00:00:00Z"
 	for _, c := range []struct {
 		ours, theirs build

@@ -27,7 +27,7 @@ type app struct {
 
 	tasks   []task // running operations that change something outside the program, such as a cancel or an export
 	spinner spinner.Model
-	working int   // background commands that have not returned yet
+	working int   // how many background commands have not returned yet
 	leaving bool  // the user wants to quit, which happens once that would lose no task
 	fatal   error // the error that the program exits with
 
@@ -36,9 +36,9 @@ type app struct {
 	frame  *ui.Frame // the last drawing, which clicks refer to
 	view   tea.View
 
-	// The effects of the current Update so far: commands to return, and whether the redraw can be skipped.
-	commands  []tea.Cmd
-	unchanged bool
+	// What the current Update has decided so far.
+	commands   []tea.Cmd
+	skipRedraw bool
 }
 
 // The actions that the global keys produce.
@@ -69,12 +69,12 @@ func (a *app) View() tea.View { return a.view }
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	a.commands = nil
-	a.unchanged = false
+	a.skipRedraw = false
 	a.receive(msg)
 	if a.leaving && a.mayLeave() {
 		return a, tea.Quit
 	}
-	if !a.unchanged {
+	if !a.skipRedraw {
 		a.redraw()
 	}
 	return a, tea.Batch(a.commands...)
@@ -112,7 +112,7 @@ func (a *app) receive(msg tea.Msg) {
 	case taskEnded:
 		a.endTask(msg)
 	case editorClosed:
-		a.perform(msg.next())
+		a.perform(msg.nextAction())
 	case ui.Reply:
 		if slices.Contains(a.screens, msg.To) {
 			a.send(msg.To, msg.Msg)
@@ -145,18 +145,18 @@ func (a *app) perform(act ui.Action) {
 	case ui.Background:
 		a.startWork(act.Work)
 	case ui.Timer:
-		a.run(tea.Tick(act.Delay, func(time.Time) tea.Msg { return act.Msg }))
+		a.queueCommand(tea.Tick(act.Delay, func(time.Time) tea.Msg { return act.Msg }))
 	case ui.Unchanged:
-		a.unchanged = true
+		a.skipRedraw = true
 	case ui.Bell:
-		a.run(tea.Raw("\a"))
+		a.queueCommand(tea.Raw("\a"))
 	case ui.Copy:
 		a.notice = act.Notice
-		a.run(tea.SetClipboard(act.Text))
+		a.queueCommand(tea.SetClipboard(act.Text))
 	case task:
 		a.startTask(act)
 	case openEditor:
-		a.run(act.command(a.ctx))
+		a.queueCommand(act.command(a.ctx))
 	case action.CloseWithError:
 		a.closeWithError(act)
 	case goBack:
@@ -164,7 +164,7 @@ func (a *app) perform(act ui.Action) {
 	case showHelp:
 		a.dialog = ui.Help(a.keys(), a.top().Legend())
 	case suspend:
-		a.run(tea.Suspend)
+		a.queueCommand(tea.Suspend)
 	case leave:
 		a.leave()
 	default:
@@ -172,12 +172,12 @@ func (a *app) perform(act ui.Action) {
 	}
 }
 
-// run hands a command to Bubble Tea when Update returns.
-func (a *app) run(cmd tea.Cmd) { a.commands = append(a.commands, cmd) }
+// queueCommand hands a command to Bubble Tea when Update returns.
+func (a *app) queueCommand(cmd tea.Cmd) { a.commands = append(a.commands, cmd) }
 
 func (a *app) startWork(work tea.Cmd) {
 	a.working++
-	a.run(func() tea.Msg { return workDone{work()} })
+	a.queueCommand(func() tea.Msg { return workDone{work()} })
 }
 
 func (a *app) top() ui.Screen { return a.screens[len(a.screens)-1] }
@@ -204,7 +204,7 @@ func (a *app) goBack() {
 func (a *app) closeWithError(why action.CloseWithError) {
 	if len(a.screens) == 1 {
 		a.fatal = why.Err
-		a.run(tea.Quit)
+		a.queueCommand(tea.Quit)
 		return
 	}
 	a.goBack()

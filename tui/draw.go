@@ -72,7 +72,7 @@ func (a *app) drawFooter(f *ui.Frame, r ui.Rect) {
 
 // busyText is a spinner and a description of the oldest running task, such as a cancel or an export.
 func (a *app) busyText(ending string) string {
-	return ui.Warning.Render(a.spinner.View() + " " + a.tasks[0].doing() + ending)
+	return ui.Warning.Render(a.spinner.View() + " " + a.tasks[0].activity() + ending)
 }
 
 // drawHints lists the available keys in the footer.

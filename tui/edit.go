@@ -19,8 +19,8 @@ import (
 
 // openEditor is the action of handing the terminal to the user's editor.
 type openEditor struct {
-	run  source.Editor
-	file string
+	editableRun source.Editor
+	file        string
 }
 
 // editorClosed is the message that the user's editor has exited.
@@ -37,8 +37,8 @@ func (o openEditor) command(ctx context.Context) tea.Cmd {
 	return tea.ExecProcess(process, func(err error) tea.Msg { return editorClosed{o, editor, err} })
 }
 
-// next returns the step that follows the editor: the preview, or an error dialog.
-func (c editorClosed) next() ui.Action {
+// nextAction returns the step that follows the editor: the preview, or an error dialog.
+func (c editorClosed) nextAction() ui.Action {
 	if c.err != nil {
 		return ui.Error("Nothing was applied", fmt.Errorf("the editor (%s) failed: %w; $VISUAL or $EDITOR chooses another", c.editor, c.err))
 	}
@@ -48,11 +48,11 @@ func (c editorClosed) next() ui.Action {
 // A previewTask works out what an edit would change, and asks whether to apply it.
 type previewTask struct{ opened openEditor }
 
-func (t *previewTask) doing() string { return "checking the edit" }
+func (t *previewTask) activity() string { return "checking the edit" }
 
 func (t *previewTask) run(ctx context.Context) (ui.Action, error) {
 	again := ui.Answer("e", "edit again", t.opened)
-	edit, err := t.opened.run.PreviewEdit(ctx, t.opened.file)
+	edit, err := t.opened.editableRun.PreviewEdit(ctx, t.opened.file)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -81,7 +81,7 @@ func describeEdit(edit source.Edit) (text []ui.Paragraph) {
 // An applyTask applies an edit that the user has confirmed.
 type applyTask struct{ edit source.Edit }
 
-func (t *applyTask) doing() string { return "applying the edit" }
+func (t *applyTask) activity() string { return "applying the edit" }
 
 func (t *applyTask) run(context.Context) (ui.Action, error) {
 	return successNotice("applied the edit"), t.edit.Apply()

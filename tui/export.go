@@ -54,8 +54,7 @@ type exportTask struct {
 	replace bool
 }
 
-// doing is the word that the user sees while the task runs.
-func (t *exportTask) doing() string { return "exporting" }
+func (t *exportTask) activity() string { return "exporting" }
 
 func (t *exportTask) run(context.Context) (ui.Action, error) {
 	if _, err := os.Lstat(t.path); !t.replace && !errors.Is(err, fs.ErrNotExist) {

@@ -74,7 +74,7 @@ func TestAnAveragedPercentileIsMarkedAndAMeanIsNot(t *testing.T) {
 	d.pressKeys("3").assertShows("≈700 ms")
 }
 
-func TestLongNamesGiveWayToSettingsAndALimitHasItsColumn(t *testing.T) {
+func TestColumnsOfSettingsReplaceLongNamesAndALimitAddsAColumn(t *testing.T) {
 	var configs []model.Config
 	for i, cache := range []string{"on", "off"} {
 		for j, quant := range []string{"fp8", "awq"} {

@@ -109,8 +109,8 @@ func (f *fixture) measureJob(job int, ttft float64) {
 	}
 }
 
-// measureAt adds two trials for the point with the given key. probe is the load that a search is trying, or 0 outside a search.
-func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft float64) {
+// measureAt adds two trials at one of a job's loads, given by its key. probedLoad is the load that a search is trying, or 0.
+func (f *fixture) measureAt(job int, pointKey string, concurrency int, probedLoad, ttft float64) {
 	attempt := f.run.Attempt(f.plan.Jobs[job].ID, 1)
 	var recordings []model.Recording
 	for number := 1; number <= 2; number++ {
@@ -124,8 +124,8 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 		trial := stats.Summarize(recording)
 		trial.ServerStart = "1"
 		trial.Number = number
-		trial.File = must(attempt.SaveRecording(model.ConfigKey(point, probe, nil), number, recording))
-		measurement := &model.Measurement{PointKey: point, ProbedLoad: probe, Trial: trial, Pooled: new(stats.Pool(recordings))}
+		trial.File = must(attempt.SaveRecording(model.ConfigKey(pointKey, probedLoad, nil), number, recording))
+		measurement := &model.Measurement{PointKey: pointKey, ProbedLoad: probedLoad, Trial: trial, Pooled: new(stats.Pool(recordings))}
 		f.addEvents(job, &model.Event{Kind: model.Measured, Measurement: measurement})
 	}
 }

@@ -36,18 +36,18 @@ func (s *sourceScreen) Draw(f *ui.Frame) {
 		f.Placeholder(l.body, "Reading "+s.source.Name()+"…\n"+s.progress)
 		return
 	}
-	name := s.drawTabs(f, l.title)
+	nameArea := s.drawTabs(f, l.title)
 	tag := ""
 	if s.snapshot.Simulated {
 		tag = "  " + ui.SimulatedTag
 	}
-	if tag != "" && ui.Width(s.snapshot.Name+tag) > name.W { // the tag moves down, so that the name keeps its room
+	if tag != "" && ui.Width(s.snapshot.Name+tag) > nameArea.W { // the tag moves down, so that the name keeps its room
 		var below ui.Rect
 		below, l.pipeline = l.pipeline.CutLeft(ui.Width(tag))
 		f.Text(below, ui.SimulatedTag)
 		tag = ""
 	}
-	f.Text(name, title(s.snapshot, tag, name.W))
+	f.Text(nameArea, title(s.snapshot, tag, nameArea.W))
 	if run := s.snapshot.Run; run != nil {
 		f.Text(l.pipeline, pipeline(run, l.pipeline.W))
 	} else {
@@ -64,8 +64,7 @@ const minNameWidth = 19
 func (s *sourceScreen) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	labels := make([]string, len(tabs))
 	for i, t := range tabs {
-		// A rare tab is hidden while it has nothing to show, which is when whyOff gives a reason.
-		if !t.rare || i == s.current || t.whyOff(s.snapshot) == "" {
+		if !t.hideIfDisabled || i == s.current || t.whyDisabled(s.snapshot) == "" {
 			labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
 		}
 	}
@@ -78,14 +77,14 @@ func (s *sourceScreen) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 			}
 		}
 	}
-	terse := r.W-len(strings.Join(labels, "")) < minNameWidth
+	numbersOnly := r.W-len(strings.Join(labels, "")) < minNameWidth
 	for i := len(tabs) - 1; i >= 0; i-- {
 		if labels[i] == "" {
 			continue
 		}
 		key := s.tabKey(i)
 		label := labels[i]
-		if terse && i != s.current {
+		if numbersOnly && i != s.current {
 			label = fmt.Sprintf(" %d ", i+1)
 		}
 		rest, place := r.CutLeft(r.W - len(label))

@@ -164,7 +164,7 @@ func TestAComparisonSaysThatItsNewRunIsUnfinished(t *testing.T) {
 	d.pressKeys("tab").assertHides("unfinished")
 }
 
-func TestLongValuesAreCutOnlyWhileTheyDiffer(t *testing.T) {
+func TestTruncatedValuesStillTellTheRowsApart(t *testing.T) {
 	var configs []model.Config
 	for i, size := range []string{"8B", "70B"} {
 		for j, tag := range []string{"v0.10.1", "v0.11.0"} {

@@ -8,7 +8,9 @@ import (
 	"sweeptui/tui/ui"
 )
 
-func TestATasksNoticeFadesButAKeysReasonStays(t *testing.T) {
+// After a task such as a cancel, the screen polls faster for a while, and then clears the task's notice from the footer.
+// It must not clear a notice that says why a key was refused.
+func TestOnlyATasksNoticeIsClearedWhenFastPollingEnds(t *testing.T) {
 	useTempDirs(t)
 	local := rundir.New(clusterRun(t).run.Dir)
 	local.Unsupervised = true // start no supervisor for it
@@ -19,7 +21,7 @@ func TestATasksNoticeFadesButAKeysReasonStays(t *testing.T) {
 		d.post(ui.Reply{To: screen, Msg: readEnded{snapshot: screen.snapshot}})
 		d.settle()
 	}
-	// c is refused for this run. C cancels all of it, and y confirms.
+	// c cancels one job, which a remoteRun refuses. C cancels the whole run, and y confirms.
 	d.pressKeys("c")
 	endFastPolling()
 	d.assertShows("only the whole run can be cancelled")

@@ -14,15 +14,14 @@ import (
 type requestTask struct {
 	to      source.RunSource
 	request source.Request
-	wording source.Wording // the source's own texts, if any; its Done, such as "GitHub is cancelling", starts the notice of success
+	wording source.Wording // optional; Done replaces the usual start of the notice, as with "GitHub is cancelling"
 }
 
 func (t *requestTask) cancels() bool {
 	return t.request.Command == source.CancelJobs || t.request.Command == source.CancelRun
 }
 
-// doing says what the task is busy with, for the user.
-func (t *requestTask) doing() string {
+func (t *requestTask) activity() string {
 	switch {
 	case t.cancels():
 		return "cancelling " + action.NameJobs(t.request.Jobs)

@@ -26,24 +26,24 @@ import (
 type tab struct {
 	name string
 	open func(context.Context, source.Source) ui.Screen
-	// off, if set, says why the tab has nothing to show for a snapshot. It returns "" if the tab is usable.
-	off func(*source.Snapshot) string
-	// rare keeps the tab out of the header while it has nothing to show. Such tabs come last.
-	rare bool
+	// disabledReason, if set, says why the tab has nothing to show for a snapshot. It returns "" if the tab is usable.
+	disabledReason func(*source.Snapshot) string
+	// hideIfDisabled keeps a disabled tab out of the header. Such tabs come last.
+	hideIfDisabled bool
 }
 
 const rankingTab = "Ranking"
 
 // tabs are in the order of their number keys, from 1. The first tab that has something to show opens first.
 var tabs = []tab{
-	{name: "Jobs", off: withoutJobs, open: func(ctx context.Context, s source.Source) ui.Screen { return jobs.New(ctx, s.(source.RunSource)) }},
+	{name: "Jobs", disabledReason: withoutJobs, open: func(ctx context.Context, s source.Source) ui.Screen { return jobs.New(ctx, s.(source.RunSource)) }},
 	{name: rankingTab, open: func(context.Context, source.Source) ui.Screen { return ranking.New() }},
 	// Surface is a heat map of a metric over two settings, and Explain says which settings matter.
 	{name: "Surface", open: func(context.Context, source.Source) ui.Screen { return surface.New() }},
 	{name: "Frontier", open: func(context.Context, source.Source) ui.Screen { return frontier.New() }},
 	{name: "Summary", open: func(ctx context.Context, s source.Source) ui.Screen { return summary.New(ctx, s) }},
 	{name: "Explain", open: func(context.Context, source.Source) ui.Screen { return explain.New() }},
-	{name: "Tuning", off: notTuned, rare: true, open: func(context.Context, source.Source) ui.Screen { return tuning.New() }},
+	{name: "Tuning", disabledReason: notTuned, hideIfDisabled: true, open: func(context.Context, source.Source) ui.Screen { return tuning.New() }},
 }
 
 func notTuned(snapshot *source.Snapshot) string {
@@ -60,11 +60,11 @@ func withoutJobs(snapshot *source.Snapshot) string {
 	return ""
 }
 
-func (t tab) whyOff(snapshot *source.Snapshot) string {
-	if t.off == nil {
+func (t tab) whyDisabled(snapshot *source.Snapshot) string {
+	if t.disabledReason == nil {
 		return ""
 	}
-	return t.off(snapshot)
+	return t.disabledReason(snapshot)
 }
 
 // firstScreen is what the program opens with.

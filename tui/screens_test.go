@@ -80,7 +80,7 @@ func TestAFinishedRunIsNotPolledAndItsFilesAreHashed(t *testing.T) {
 	}
 }
 
-func TestACopiedRunSaysWhyItCannotBeSteered(t *testing.T) {
+func TestACopiedRunSaysThatItIsReadOnly(t *testing.T) {
 	useTempDirs(t)
 	copied := filepath.Join(t.TempDir(), "copy")
 	if err := os.CopyFS(copied, os.DirFS(clusterRun(t).run.Dir)); err != nil {

@@ -198,7 +198,7 @@ func (s *sourceScreen) syncChild() (actions []ui.Action) {
 }
 
 func (s *sourceScreen) tabKey(index int) ui.Key {
-	return ui.NewKey(strconv.Itoa(index+1), tabs[index].name, showTab{index}).Off(tabs[index].whyOff(s.snapshot))
+	return ui.NewKey(strconv.Itoa(index+1), tabs[index].name, showTab{index}).Off(tabs[index].whyDisabled(s.snapshot))
 }
 
 func (s *sourceScreen) Keys() []ui.Key {

@@ -110,7 +110,7 @@ func rankWithLastWhere(contents source.Contents, query rank.Options, where strin
 
 // endRead adopts the result of a read, and starts or schedules the next read.
 func (s *sourceScreen) endRead(result readEnded) (actions []ui.Action) {
-	again := s.poller.End() // another read was asked for during this one
+	readAgain := s.poller.End() // another read was asked for during this one
 	last, next := s.snapshot, result.snapshot
 	if next == nil {
 		return ui.Actions(action.CloseWithError{Title: "Cannot open " + s.source.Name(), Err: result.readErr})
@@ -118,19 +118,19 @@ func (s *sourceScreen) endRead(result readEnded) (actions []ui.Action) {
 	s.snapshot = next
 	s.readErr = result.readErr
 	if last == nil {
-		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.whyOff(next) == "" })) // the first tab that has something to show
+		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.whyDisabled(next) == "" })) // the first tab that has something to show
 	} else if shouldRingBell(last.Run, next.Run) {
 		actions = append(actions, ui.Bell{})
 	}
 	if result.whereErr != nil {
 		actions = append(actions, ui.Error("Cannot filter", result.whereErr))
 	}
-	if again && last != nil && last.Reranking { // the query may have changed since this read began
+	if readAgain && last != nil && last.Reranking { // the query may have changed since this read began
 		next.Reranking = true
 	} else {
 		s.query = next.Ranking.Options
 	}
-	if again {
+	if readAgain {
 		return append(actions, s.read()...)
 	}
 	return append(actions, s.scheduleRead()...)

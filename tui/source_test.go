@@ -50,7 +50,7 @@ func (r *remoteRun) Do(_ context.Context, request source.Request) ([]*model.JobW
 	return request.Jobs, nil
 }
 
-func TestAnotherSourceIsAskedOnDemandAndSaysWhatItCannotDo(t *testing.T) {
+func TestARemoteRunFetchesLogsOnDemandAndShowsRefusalsAndOutages(t *testing.T) {
 	useTempDirs(t)
 	// clusterRun fakes a live run whose jobs are named for their states: done, slow, running, loading, waiting, never, oom1, oom2
 	// and so on. The first job's log says "loading 模型", and the third job is 41% into its first trial.

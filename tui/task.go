@@ -16,8 +16,8 @@ import (
 // in the footer, outlives the screen that asked for it, and delays quitting.
 // Tasks are compared by identity, so every implementation must be a pointer.
 type task interface {
-	// doing describes the task, as in "exporting". It follows "Failed while" in an error.
-	doing() string
+	// activity says what the task is doing, as in "exporting". It follows "Failed while" in an error.
+	activity() string
 	// run does the work, and returns the next action, which is usually a notice of success.
 	run(ctx context.Context) (ui.Action, error)
 }
@@ -46,18 +46,18 @@ func newSpinner() spinner.Model {
 // spin advances the spinner. When no task is running it sets no further timer, so that an idle screen costs no CPU.
 func (a *app) spin(tick spinner.TickMsg) {
 	if len(a.tasks) == 0 {
-		a.unchanged = true // skips the redraw
+		a.skipRedraw = true
 		return
 	}
 	var next tea.Cmd
 	a.spinner, next = a.spinner.Update(tick)
-	a.run(next) // hands a command to Bubble Tea
+	a.queueCommand(next)
 }
 
 func (a *app) startTask(t task) {
 	if len(a.tasks) == 0 {
 		a.spinner = newSpinner() // a new spinner ignores a tick that is still pending for the old one
-		a.run(a.spinner.Tick)
+		a.queueCommand(a.spinner.Tick)
 	}
 	a.tasks = append(a.tasks, t)
 	ctx := a.ctx
@@ -72,7 +72,7 @@ func (a *app) endTask(ended taskEnded) {
 	a.tasks = slices.DeleteFunc(a.tasks, func(t task) bool { return t == ended.task })
 	if ended.err != nil {
 		a.leaving = false // calls off a pending quit, so that the user sees the error
-		a.dialog = ui.Error("Failed while "+ended.task.doing(), ended.err)
+		a.dialog = ui.Error("Failed while "+ended.task.activity(), ended.err)
 	} else {
 		a.perform(ended.next)
 	}
@@ -82,7 +82,7 @@ func (a *app) endTask(ended taskEnded) {
 // leave quits once mayLeave allows it. A second call quits at once.
 func (a *app) leave() {
 	if a.leaving {
-		a.run(tea.Quit)
+		a.queueCommand(tea.Quit)
 	}
 	a.leaving = true
 	a.dialog = nil

@@ -19,8 +19,8 @@ import (
 
 // twoJobs is a sweep of two simulated servers, mns2 and mns8 (for --max-num-seqs). They read extra flags from the files flags2
 // and flags8.
-// The command hides those names behind `echo`. A file that a command names is part of the fingerprint, so editing it would
-// keep earlier trials from being pooled.
+// The command hides those names behind `echo`, because sweeptui hashes the files that a command names, and stops counting
+// earlier trials once one changes.
 const twoJobs = `
 matrix: {mns: [2, 8]}
 confirm: false
@@ -199,7 +199,7 @@ func TestASearchShowsItsProbesOnAPlainTerminalThatAnswersNothing(t *testing.T) {
 	u.Setenv("TERM", "screen")
 	u.Setenv("NO_COLOR", "1")
 	u.Write("sweep.yaml", strings.Replace(twoJobs, "concurrency: 4", "concurrency: {search: [2, 4], step: 2}", 1)+"slo: [e2e.mean <= 20s]\n")
-	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{Width: 80, Height: 24, Mute: true})
+	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{Width: 80, Height: 24, IgnoreQueries: true})
 	term.WaitMatch(`✓ succeeded[\s\S]*mns8.* done .*─✓ +≥ 4`)
 	for key, text := range map[string]string{"1": "The highest load passes", "2": "★ best", "3": "█", "4": "on the front", "5": "SHA-256"} {
 		term.Send(key)

@@ -14,7 +14,7 @@ func TestTheTuningScreen(t *testing.T) {
 		"server: {command: 'serve ${{ mns }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
 	openViewer(t, 80, 24, f.run.Dir).pressKeys("7").assertShows("no row ranks", "0 of 12 rows")
 
-	// A RetryRequested event with a Chosen… reason records that tuning has chosen a pruned row.
+	// A RetryRequested event with a Chosen… reason records that tuning has chosen to run that job.
 	for job, ttft := range []float64{30, 20} {
 		f.addEvents(job, &model.Event{Kind: model.RetryRequested, Reason: model.ChosenToExplore})
 		f.measureJob(job, ttft)

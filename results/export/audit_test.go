@@ -1,6 +1,6 @@
 // These tests cover the two exports that can be read back as results: "audit", which is JSON, and "csv".
 // Most use fullRun (fixture_test.go), whose configs are named for what is wrong with them: "short" has short replies, "queues"
-// a long TTFT, and "probe4" is a search's probe. plain0 is the fastest sound one. e2e is the metric e2e.mean.
+// a long TTFT, and "probe4" is a load that a search tried. plain0 is the fastest without a problem. e2e is the metric e2e.mean.
 
 package export_test
 
@@ -106,7 +106,7 @@ func TestAnExportRanksTheSameByEveryMetric(t *testing.T) {
 	}
 }
 
-func TestAnExportOfATunedRunClaimsNothingOfTheRowsNotTried(t *testing.T) {
+func TestAnExportOfATunedRunSaysHowManyRowsWereTried(t *testing.T) {
 	const claim = "best of the 31 rows tried, of 4,320"
 	run := fullRun()
 	run.Coverage = &model.Coverage{Tried: 31, Rows: 4320}
@@ -235,8 +235,8 @@ func TestADamagedExportNamesItsCause(t *testing.T) {
 	}
 }
 
-// An auditFile is the part of the audit export that outside scripts read. The layout is that of a published latency study's data
-// file, latency-audit.json. A manifest identifies the requests of a trial by their hash.
+// An auditFile is the part of the audit export that outside scripts read. The layout is that of latency-audit.json, the
+// published results of a real sweep. A manifest identifies the requests of a trial by their hash.
 type auditFile struct {
 	Configs map[string]struct {
 		Metrics map[string]map[string]float64
@@ -267,20 +267,19 @@ func TestTheAuditListsWinnersAndManifests(t *testing.T) {
 	}
 }
 
-// The published study's file must rank with the expected verdicts, and exporting it again must give the winners and figures that it
-// states.
-func TestARealStudy(t *testing.T) {
+// The expected verdicts are in latency-audit.verdicts.json. The expected winners and figures are those that the file itself states.
+func TestAPublishedAuditFileKeepsItsVerdictsWinnersAndFigures(t *testing.T) {
 	path := testenv.Shared(t, "data", "latency-audit.json")
-	study := must(results.Load([]string{path}, nil))
+	loaded := must(results.Load([]string{path}, nil))
 	stated := decode[auditFile](must(os.ReadFile(path)))
 	verdicts := decode[map[model.Metric]map[string]rank.Verdict](must(os.ReadFile(testenv.Shared(t, "data", "latency-audit.verdicts.json"))))
-	reexported := decode[auditFile]([]byte(exported(t, "audit", study, rank.Options{By: study.Rank, All: true})))
-	if len(verdicts) != 6 || study.Rank != e2e {
-		t.Fatalf("%d metrics, ranked by %s", len(verdicts), study.Rank)
+	reexported := decode[auditFile]([]byte(exported(t, "audit", loaded, rank.Options{By: loaded.Rank, All: true})))
+	if len(verdicts) != 6 || loaded.Rank != e2e {
+		t.Fatalf("%d metrics, ranked by %s", len(verdicts), loaded.Rank)
 	}
 	for m, want := range verdicts {
 		got := map[string]rank.Verdict{}
-		for row := range must(rank.Rank(study, rank.Options{By: m})).Rows() {
+		for row := range must(rank.Rank(loaded, rank.Options{By: m})).Rows() {
 			got[row.Config.Name] = row.Verdict
 			if row.Has(rank.FlagOverloaded) != (row.Config.Name == "tp4_mns8") || row.Config.Approximate {
 				t.Errorf("%s: flags %v, approximate %v", row.Config.Name, row.FlagNames(), row.Config.Approximate)
@@ -301,27 +300,27 @@ func TestARealStudy(t *testing.T) {
 		}
 	}
 	for name, c := range stated.Configs {
-		for family, figures := range c.Metrics {
+		for latency, figures := range c.Metrics {
 			for key, want := range figures {
-				if got := reexported.Configs[name].Metrics[family][key]; max(got-want, want-got) > 1e-9*want {
-					t.Errorf("%s %s %s: %v, want %v", name, family, key, got, want)
+				if got := reexported.Configs[name].Metrics[latency][key]; max(got-want, want-got) > 1e-9*want {
+					t.Errorf("%s %s %s: %v, want %v", name, latency, key, got, want)
 				}
 			}
 		}
 	}
-	best := must(rank.Rank(study, rank.Options{By: e2e})).Groups[0].Best()
+	best := must(rank.Rank(loaded, rank.Options{By: e2e})).Groups[0].Best()
 	if params := string(model.ValueOf(best.Config.Params)); params != `{"tp":1,"mns":32}` || !strings.Contains(best.Sentence(), "within the noise") {
 		t.Errorf("%s: %s", params, best.Sentence())
 	}
 }
 
-func TestAStudyWithMissingFiguresIsPooledFromItsTrials(t *testing.T) {
-	study := must(loadText(t, `{"applicable_metrics": ["ttft_ms"], "prefill_only": true, "configs": {
+func TestAnAuditFileWithMissingFiguresIsPooledFromItsTrials(t *testing.T) {
+	loaded := must(loadText(t, `{"applicable_metrics": ["ttft_ms"], "prefill_only": true, "configs": {
 		"tp1": {"trials": [
 			{"trial": 1.0, "requests": 100.0, "metrics": {"ttft_ms": {"mean_ms": 10, "p90_ms": NaN, "samples": 100}}},
 			{"trial": 2.0, "requests": 300.0, "metrics": {"ttft_ms": {"mean_ms": 20, "p90_ms": 30, "samples": 300}}}]},
 		"tp2": {"metrics": {"ttft_ms": {"pooled_mean_ms": 1}}, "trials": [{"requests": 100, "metrics": {"ttft_ms": {"mean_ms": 1, "samples": 50}}}]}}}`))
-	rows := must(rank.Rank(study, rank.Options{By: study.Rank})).Groups[0].Rows
+	rows := must(rank.Rank(loaded, rank.Options{By: loaded.Rank})).Groups[0].Rows
 	// 17.5 is the mean of 10 and 20, weighted 1 to 3. tp2 is invalid, as only half of its requests have a latency.
 	if got := string(model.ValueOf(rows[0].Metrics())); got != `{"ttft.mean":17.5}` || !rows[1].Has(rank.FlagInvalid) {
 		t.Errorf("%s, and then %s", got, rows[1].Sentence())

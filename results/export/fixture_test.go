@@ -93,7 +93,7 @@ func fullRun() *model.Results {
 	add("short", 6, nil, func(_ int, s *model.Sample) { s.Output = 50 })
 	add("dead", 1, nil, func(_ int, s *model.Sample) { s.Output = 0 })
 	add("sheds", 7, nil, func(i int, s *model.Sample) { s.Error = map[int]string{3: "HTTP 503"}[i] })
-	// These fail an accuracy eval, were removed by an edit of the sweep, and have trials of an older fingerprint, in that order.
+	// These fail an accuracy eval, were removed by an edit of the sweep, and have trials from older software, in that order.
 	add("wrong", 8, func(c *model.Config) { c.Eval = &model.EvalResult{Score: model.Known(0.), MinScore: model.Known(0.9)} }, nil)
 	add("replaced@1", 9, func(c *model.Config) { c.RemovedByEdit = true }, nil)
 	add("upgraded", 11, func(c *model.Config) { c.Superseded = withTrials(*c, 2, nil).Trials }, nil)
@@ -108,7 +108,7 @@ func fullRun() *model.Results {
 			c.Search = search
 		}
 	}
-	// The search's probes have TPOTs of 12, 24 and 36 ms, so its answer is a concurrency of 8.
+	// The loads that the search tries have TPOTs of 12, 24 and 36 ms, so its answer is a concurrency of 8.
 	search := &model.Search{Axis: "concurrency", Low: 4, High: 16, Step: 4}
 	for _, load := range []int{4, 8, 12} {
 		add(fmt.Sprint("probe", load), float64(3*load), closed("search", load, search), nil)

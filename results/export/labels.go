@@ -103,17 +103,19 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 		}
 		fronts = append(fronts, frontObstacles(front)...)
 	}
-	everything := slices.Concat(fronts, otherDots)
+	frontsAndDots := slices.Concat(fronts, otherDots)
 	var placed []label
-	var texts, leaders []box
+	var labelBoxes, leaders []box
 	for _, l := range wanted {
 		d := dots[l.Row]
 		places := placesAround(d, textWidth(l.Text), dotClearance)
 		if l.Essential && len(wanted) <= maxSparseLabels {
 			places = append(places, distantPlaces(d, textWidth(l.Text))...)
 		}
-		places = freeOf(texts, places)
-		best := freeOf(everything, freeOf(leaders, reachable(places, d, texts)))
+		places = freeOf(labelBoxes, places)
+		best := reachable(places, d, labelBoxes)
+		best = freeOf(leaders, best)
+		best = freeOf(frontsAndDots, best)
 		if len(best) == 0 && l.Essential {
 			best = freeOf(fronts, places)
 		}
@@ -125,7 +127,7 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 			next.Leader = fmt.Sprintf("%g,%g %g,%g", leader.x1, leader.y1, leader.x2, leader.y2)
 			leaders = append(leaders, leader.obstacles()...)
 		}
-		texts = append(texts, best[0])
+		labelBoxes = append(labelBoxes, best[0])
 		placed = append(placed, next)
 	}
 	return placed

@@ -23,8 +23,8 @@ var (
 		model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.TTFT.At(model.P90), model.E2E.At(model.Mean), model.OutputTPS, model.Goodput,
 	}
 	// IdealHitRate is the hit rate that a prefix cache of unlimited size would have.
-	turnMetrics = []model.Metric{model.TTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate, model.TTFT.At(model.P90)}
-	sliceTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}
+	turnMetrics  = []model.Metric{model.TTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate, model.TTFT.At(model.P90)}
+	columnTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}
 )
 
 // BreakdownTables returns the tables by class, turn and context length for one config or trial. b may be nil.
@@ -46,24 +46,24 @@ func turnTables(b *model.Breakdown) (tables []BreakdownTable) {
 	return tables
 }
 
-func breakdownTable(title string, all []model.RequestGroup, metrics []model.Metric) BreakdownTable {
+func breakdownTable(title string, groups []model.RequestGroup, metrics []model.Metric) BreakdownTable {
 	t := BreakdownTable{Names: 1, Titles: []string{title, "requests"}}
-	for _, slice := range all {
-		t.Rows = append(t.Rows, []string{display.Printable(slice.Name), fmt.Sprint(slice.Requests)})
+	for _, group := range groups {
+		t.Rows = append(t.Rows, []string{display.Printable(group.Name), fmt.Sprint(group.Requests)})
 	}
 	for _, m := range metrics {
-		cells := make([]string, len(all))
-		for i := range all {
-			if v, ok := all[i].Metrics.Get(m); ok {
+		cells := make([]string, len(groups))
+		for i := range groups {
+			if v, ok := groups[i].Metrics.Get(m); ok {
 				cells[i] = m.Format(v)
 			}
 		}
-		t.addColumn(cmp.Or(sliceTitles[m], m.String()), cells)
+		t.addColumn(cmp.Or(columnTitles[m], m.String()), cells)
 	}
-	failed := make([]string, len(all))
-	for i, slice := range all {
-		if slice.Failed > 0 {
-			failed[i] = fmt.Sprint(slice.Failed)
+	failed := make([]string, len(groups))
+	for i, group := range groups {
+		if group.Failed > 0 {
+			failed[i] = fmt.Sprint(group.Failed)
 		}
 	}
 	t.addColumn("failed", failed)
@@ -82,7 +82,7 @@ func (t *BreakdownTable) addColumn(title string, cells []string) {
 }
 
 // BreakdownTables returns the tables shown below t, one group of a ranking: the given rows' configs by request class, and the best config
-// by turn and by context length. A search's probes are left out, except its answer.
+// by turn and by context length. Of the loads that a search tried, only its answer is listed.
 func (t *Table) BreakdownTables(rows []*rank.Row) (tables []BreakdownTable) {
 	var classes []model.RequestGroup
 	var configs []string

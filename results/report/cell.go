@@ -22,14 +22,14 @@ func Figure(row *rank.Row, m model.Metric) string {
 	if !v.Known {
 		return ""
 	}
-	if Averaged(row, m) {
+	if IsAveragedPercentile(row, m) {
 		return "≈" + m.Format(v.Value)
 	}
 	return m.Format(v.Value)
 }
 
-// Averaged reports whether a row's figure is a mean of the trials' percentiles, and not a percentile of all requests.
-func Averaged(row *rank.Row, m model.Metric) bool {
+// IsAveragedPercentile reports whether a row's figure is a mean of the trials' percentiles, and not a percentile of all requests.
+func IsAveragedPercentile(row *rank.Row, m model.Metric) bool {
 	_, stat, isLatency := m.Latency()
 	return isLatency && stat != model.Mean && row.Config.Approximate && row.Pooled(m).Known
 }

@@ -93,7 +93,7 @@ func changeLine(change *rank.Change) ComparisonLine {
 	return line
 }
 
-// Config is the line's config, as the new run has it if that does.
+// Config is the line's config, from the new run, or from the old run if the new one lacks it.
 func (line ComparisonLine) Config() *model.Config { return cmp.Or(line.New, line.Old).Config }
 
 // RowLabels returns what is needed to label the lines.
@@ -113,7 +113,7 @@ func (c *Comparison) RowLabels() RowLabels {
 // ShowsAveraged reports whether some line shows a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (c *Comparison) ShowsAveraged() bool {
 	for _, line := range c.Lines {
-		if line.Old != nil && Averaged(line.Old, c.By) || line.New != nil && Averaged(line.New, c.By) {
+		if line.Old != nil && IsAveragedPercentile(line.Old, c.By) || line.New != nil && IsAveragedPercentile(line.New, c.By) {
 			return true
 		}
 	}

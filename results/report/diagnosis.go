@@ -39,8 +39,8 @@ func JobDiagnosis(rows []*rank.Row) Badge {
 // mostDiagnoses is how many diagnoses are listed below a table before the rest are only counted.
 const mostDiagnoses = 12
 
-// Diagnoses returns a line for each row with a bottleneck, and for the best row even if it has none. Of a search's probes, only two
-// are listed: the heaviest load that passed (the answer), and the lightest that missed the limits.
+// Diagnoses returns a line for each row with a bottleneck, and for the best row even if it has none. Of the loads that a search tried
+// (its probes), only two are listed: the heaviest load that passed (the answer), and the lightest that missed the limits.
 func Diagnoses(rows []*rank.Row) (lines []string) {
 	for _, row := range rows {
 		if probe := ProbeOf(row); probe != nil && probe != row.Search.HighestPass && probe != row.Search.LowestMiss {

@@ -204,20 +204,20 @@ func explanationNotes(a *effects.Analysis) []string {
 			notes = append(notes, "Not all values of "+e.Param+" were tried under the same other settings, so only those that were can be compared.")
 		}
 	}
-	// A follower is a setting whose value is fixed by other settings (its leader), so its own effect cannot be told from theirs.
-	var leaders []string
-	followers := map[string][]string{}
+	// A setting whose value is determined by other settings has no effect that can be told from theirs.
+	var determiners []string
+	determinedBy := map[string][]string{}
 	for _, s := range a.Skipped {
 		if len(s.MovesWith) == 0 {
 			notes = append(notes, s.Param+" is left out, as it has too many values for these configs.")
 			continue
 		}
-		leader := listOf(s.MovesWith)
-		leaders = appendUnique(leaders, leader)
-		followers[leader] = append(followers[leader], s.Param)
+		determiner := listOf(s.MovesWith)
+		determiners = appendUnique(determiners, determiner)
+		determinedBy[determiner] = append(determinedBy[determiner], s.Param)
 	}
-	for _, leader := range leaders {
-		notes = append(notes, "The effect of "+leader+" includes that of "+listOf(followers[leader])+", which changed only along with it.")
+	for _, determiner := range determiners {
+		notes = append(notes, "The effect of "+determiner+" includes that of "+listOf(determinedBy[determiner])+", which changed only along with it.")
 	}
 	var unreliable []string
 	for _, row := range a.LeftOut {

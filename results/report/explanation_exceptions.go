@@ -62,6 +62,7 @@ func failureCausedBy(param string, leftOut []*rank.Row) string {
 // differOnlyIn reports whether a and b differ in param, and in no other setting.
 func differOnlyIn(param string, a, b model.Params) bool {
 	return slices.EqualFunc(a, b, func(x, y model.Param) bool {
-		return x.Name == y.Name && (x.Value != y.Value) == (x.Name == param)
+		differs, mustDiffer := x.Value != y.Value, x.Name == param
+		return x.Name == y.Name && differs == mustDiffer
 	}) && a.Get(param) != b.Get(param)
 }

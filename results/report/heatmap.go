@@ -37,7 +37,6 @@ func (h *HeatMap) At(x, y int) HeatCell { return h.cells[[2]int{x, y}] }
 func (t *Table) HeatMap(x, y string) *HeatMap {
 	h := &HeatMap{Table: t, cells: map[[2]int]HeatCell{}}
 	h.X, h.Y = chooseAxes(t.Axes(), x, y)
-	// A replaced config is one that an edit of the sweep took out of the plan.
 	rows := slices.DeleteFunc(slices.Clone(t.Rows), func(row *rank.Row) bool { return row.Config.RemovedByEdit })
 	if h.X == "" || len(rows) == 0 {
 		return nil

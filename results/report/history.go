@@ -23,7 +23,8 @@ type History struct {
 	newestByName map[string]*model.Config // the configs of the newest run
 }
 
-// A HistoryLine shows one config over all runs.
+// A HistoryLine shows one config over all runs. Track and Values have an entry for each run: the config's results, or nil, and its
+// figure, or NaN. Standing is its status in the newest run.
 type HistoryLine struct{ *rank.ConfigHistory }
 
 var standingBadges = map[rank.Standing]Badge{
@@ -80,7 +81,7 @@ func (h *History) RowLabels() RowLabels {
 	return RowLabelsForConfigs(configs)
 }
 
-// Caption says what was followed, and over which time.
+// Caption names the metric, and gives the counts of configs and runs and the dates that they span.
 func (h *History) Caption() string {
 	configs := display.Plural(len(h.Lines), "config")
 	if len(h.Runs) == 1 {
@@ -112,7 +113,7 @@ func (h *History) Note() string {
 		h.BaselineRuns, rank.Percent(h.Margin))
 }
 
-// Newest writes a line's figure in the newest run. It is empty if there is none to trust.
+// Newest formats a line's figure in the newest run. It is empty if that is missing or unreliable.
 func (h *History) Newest(line HistoryLine) string {
 	newest := len(h.Runs) - 1
 	if math.IsNaN(line.Values[newest]) {
@@ -144,7 +145,7 @@ func (h *History) Why(line HistoryLine) string {
 	case rank.ConfigBroken, rank.ConfigUnmeasured:
 		return line.Track[newest].Reasons()
 	case rank.ConfigMissing, rank.ConfigRetired:
-		return "it last ran on " + h.Date(slices.Index(line.Track, line.Track.Newest())) + h.namesakeNote(line.Config)
+		return "it last ran on " + h.Date(slices.Index(line.Track, line.Track.Newest())) + h.sameNameNote(line.Config)
 	case rank.ConfigUnsure:
 		return fmt.Sprintf("%s is within its noise of %s from run to run",
 			Signed(line.Values[newest]/line.Baseline.Value-1), rank.Percent(line.Noise))
@@ -152,22 +153,22 @@ func (h *History) Why(line HistoryLine) string {
 	return ""
 }
 
-// namesakeNote says why a config is not the one that has its name in the newest run. It is empty if there is no such config.
-func (h *History) namesakeNote(c *model.Config) string {
-	namesake := h.newestByName[c.Name]
-	if namesake == nil {
+// sameNameNote says how c differs from the config of the same name in the newest run. It is empty if there is no such config.
+func (h *History) sameNameNote(c *model.Config) string {
+	newer := h.newestByName[c.Name]
+	if newer == nil {
 		return ""
 	}
-	if changed := differences(namesake, c); changed != "" {
+	if changed := differences(newer, c); changed != "" {
 		return "; the config of that name now has " + changed
 	}
-	if namesake.Workload != c.Workload {
-		return fmt.Sprintf("; the config of that name now has the workload %q (not %q)", namesake.Workload, c.Workload)
+	if newer.Workload != c.Workload {
+		return fmt.Sprintf("; the config of that name now has the workload %q (not %q)", newer.Workload, c.Workload)
 	}
 	return ""
 }
 
 // ShowsAveraged reports whether some line shows a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (h *History) ShowsAveraged() bool {
-	return slices.ContainsFunc(h.Lines, func(l HistoryLine) bool { return h.Newest(l) != "" && Averaged(l.Track.Newest(), h.By) })
+	return slices.ContainsFunc(h.Lines, func(l HistoryLine) bool { return h.Newest(l) != "" && IsAveragedPercentile(l.Track.Newest(), h.By) })
 }

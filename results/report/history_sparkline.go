@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// leastSpan is the least height of a sparkline's scale, so that noise looks flat. Its unit is History.Margin, the relative change
-// that counts as a regression.
-const leastSpan = 4
+// minSpanInMargins is the least height of a sparkline's scale, so that noise looks flat. It multiplies History.Margin, the largest
+// relative change that counts as no change.
+const minSpanInMargins = 4
 
 // sparklineLevels has no full block, which would join the row above.
 var sparklineLevels = []rune("▁▂▃▄▅▆▇")
@@ -19,7 +19,8 @@ func (h *History) Scale(line HistoryLine) Scale {
 		return Scale{}
 	}
 	low, high := slices.Min(values), slices.Max(values)
-	padding := max(leastSpan*h.Margin*low-(high-low), 0) / 2
+	minSpan := minSpanInMargins * h.Margin * low
+	padding := max(minSpan-(high-low), 0) / 2
 	return Scale{Min: low - padding, Max: high + padding}
 }
 

@@ -10,9 +10,10 @@ import (
 	"sweeptui/results/rank"
 )
 
-// wordedHistory is of eight nights of two configs. On the sixth, the figure of both steps up by 10%, and much else changes.
+// eightNights builds the history of eight nightly runs of two configs. On the sixth night the TPOT of both rises by 10%, and their
+// image, script, command and environment change.
 // edit may change the first config of the newest night.
-func wordedHistory(t *testing.T, edit func(*model.Config)) *History {
+func eightNights(t *testing.T, edit func(*model.Config)) *History {
 	t.Helper()
 	by := model.TPOT.At(model.Mean)
 	var runs []model.DatedResults
@@ -40,8 +41,8 @@ func wordedHistory(t *testing.T, edit func(*model.Config)) *History {
 	return h
 }
 
-func TestAHistoryWordsAChangeOnceForAllItsConfigs(t *testing.T) {
-	h := wordedHistory(t, func(*model.Config) {})
+func TestConfigsThatChangeTogetherShareOneSentence(t *testing.T) {
+	h := eightNights(t, func(*model.Config) {})
 	line := h.Lines[0]
 	for _, text := range []struct{ got, want string }{
 		{strings.Join(h.Events(), "\n"),
@@ -58,12 +59,12 @@ func TestAHistoryWordsAChangeOnceForAllItsConfigs(t *testing.T) {
 	}
 }
 
-func TestAHistorySaysWhyAMissingConfigIsNotItsNamesake(t *testing.T) {
+func TestAMissingConfigSaysHowTheNewConfigOfTheSameNameDiffers(t *testing.T) {
 	for want, edit := range map[string]func(*model.Config){
 		"now has mns 7 (not 0)":                    func(c *model.Config) { c.Params = c.Params.With("mns", "7") },
 		`now has the workload "long" (not "chat")`: func(c *model.Config) { c.Workload = "long" },
 	} {
-		h := wordedHistory(t, edit)
+		h := eightNights(t, edit)
 		if got := h.Why(h.Lines[0]); got != "it last ran on 2026-11-07; the config of that name "+want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -72,7 +73,7 @@ func TestAHistorySaysWhyAMissingConfigIsNotItsNamesake(t *testing.T) {
 
 func TestAHistorySaysThatItsNewestRunIsUnfinished(t *testing.T) {
 	for ended, want := range map[*model.Outcome]bool{nil: true, {State: model.Failed}: false} {
-		h := wordedHistory(t, func(c *model.Config) {
+		h := eightNights(t, func(c *model.Config) {
 			c.Trials = nil
 			c.Ended = ended
 		})
@@ -82,7 +83,7 @@ func TestAHistorySaysThatItsNewestRunIsUnfinished(t *testing.T) {
 	}
 }
 
-func TestAStandingIsShownAsBadOnlyIfItFailsTheGate(t *testing.T) {
+func TestAStatusHasABadBadgeOnlyIfItCountsAsARegression(t *testing.T) {
 	for _, standing := range rank.Standings {
 		if badge := standingBadges[standing]; badge.Glyph == "" || (badge.Tone == Bad) != standing.Regression() {
 			t.Errorf("%s has the badge %+v", standing, badge)

@@ -9,8 +9,6 @@ import (
 	"sweeptui/model/display"
 )
 
-// This file words a job's status.
-
 var stateBadges = map[model.JobState]Badge{
 	model.Queued:     {"○", "queued", Faint},
 	model.Starting:   {"◐", "starting", Warning},
@@ -49,7 +47,7 @@ func JobBadge(job *model.JobWithAttempts, now time.Time) Badge {
 		}
 	case model.Succeeded:
 		badge.Text = "done"
-	case model.Pruned:
+	case model.Pruned: // tuning has not chosen it
 		badge.Text = "not tried"
 	}
 	return badge

@@ -13,6 +13,7 @@ import (
 )
 
 // This file has the texts of the list of a run's jobs. Here a row is a [rank.Row]: one config, with its place in the ranking.
+// A probe is one load that a search has tried.
 
 // JobResults is what the list shows of the jobs' results. It groups the ranking's rows by job, and is immutable.
 type JobResults struct {
@@ -189,10 +190,10 @@ func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 }
 
 func (j *JobResults) better(a, b *rank.Row) bool {
-	aIsSound, bIsSound := FirstProblem(a) == "", FirstProblem(b) == ""
+	aHasNoProblem, bHasNoProblem := FirstProblem(a) == "", FirstProblem(b) == ""
 	switch {
-	case aIsSound != bIsSound:
-		return aIsSound
+	case aHasNoProblem != bHasNoProblem:
+		return aHasNoProblem
 	case j.RankedBy.LowerWins():
 		return a.Value.Value < b.Value.Value
 	}
@@ -203,7 +204,7 @@ func (j *JobResults) better(a, b *rank.Row) bool {
 func LoadName(row *rank.Row) string { return strings.TrimPrefix(row.Config.Name, row.Config.Job+"_") }
 
 // JobTrials formats a job's valid trials out of those expected: "4/6". It is empty for a job without trials: an accuracy eval, a
-// GitHub Actions job or a pruned job.
+// GitHub Actions job, or a job that tuning has not chosen (pruned).
 func JobTrials(job *model.JobWithAttempts) string {
 	if len(job.LoadPoints) == 0 || job.Pruned() {
 		return ""

@@ -35,18 +35,18 @@ func (t *PlannedTuning) summary() string {
 // jobsToRun lists all of a plan's jobs. If tuning has a budget of n starts, it assumes the worst case, and lists only the n
 // costliest benchmark jobs and the n costliest accuracy evals.
 func jobsToRun(plan *model.Plan) []*model.Job {
-	var rows, evals []*model.Job
+	var benchmarks, evals []*model.Job
 	for i := range plan.Jobs {
 		if job := &plan.Jobs[i]; job.Eval == nil {
-			rows = append(rows, job)
+			benchmarks = append(benchmarks, job)
 		} else {
 			evals = append(evals, job)
 		}
 	}
 	if plan.Tune == nil || plan.Tune.Budget == 0 {
-		return append(rows, evals...)
+		return append(benchmarks, evals...)
 	}
-	return append(costliest(plan, rows, plan.Tune.Budget), costliest(plan, evals, plan.Tune.Budget)...)
+	return append(costliest(plan, benchmarks, plan.Tune.Budget), costliest(plan, evals, plan.Tune.Budget)...)
 }
 
 // costliest sorts jobs in place by their worst-case GPU-hours, and returns the n highest. A job without a deadline counts as infinite.

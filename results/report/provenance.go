@@ -14,7 +14,7 @@ type provenanceLists struct {
 	Images  []string `json:"images,omitempty"`
 }
 
-// listProvenance skips replaced configs, which an edit of the sweep took out of the plan.
+// listProvenance skips the configs that an edit of the sweep removed.
 func listProvenance(configs []model.Config) (lists provenanceLists) {
 	add := func(list *[]string, value string) {
 		if value != "" {

@@ -114,7 +114,7 @@ func (r *Ranking) Warnings() []string {
 func (r *Ranking) Notes() []string {
 	notes := []string{fmt.Sprintf("Intervals are 95%%. Against the best, close is at most %s worse, "+
 		"behind is worse beyond noise, unsure needs another server start, and single has too few to tell.", rank.Percent(r.Margin))}
-	// If any row was compared with the best, say how much the metric shifts from one server start to the next.
+	// If any row was compared with the best, say how much the metric varies from one server start to the next.
 	if r.anyRow(func(row *rank.Row) bool { return row.Shortfall.Known }) {
 		notes = append(notes, r.ShiftSentence())
 	}

@@ -62,7 +62,7 @@ type rowJSON struct {
 	Metrics       model.Metrics                    `json:"metrics"`
 	Trials        jsonout.List[TrialJSON]          `json:"trials"`
 	Breakdown     *model.Breakdown                 `json:"breakdown,omitempty"`
-	Superseded    jsonout.List[TrialJSON]          `json:"superseded,omitzero"` // trials under an older fingerprint, not counted
+	Superseded    jsonout.List[TrialJSON]          `json:"superseded,omitzero"` // trials from other hardware, software or inputs; not counted
 }
 
 // TrialJSON is a trial as `rank --json` and `bench --json` print it.

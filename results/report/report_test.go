@@ -190,7 +190,7 @@ func TestAWinnerComesWithItsReasonsAndCost(t *testing.T) {
 	}
 }
 
-func TestAnInteractionIsToldByItsClearestCase(t *testing.T) {
+func TestAnInteractionIsDescribedByItsLargestContrast(t *testing.T) {
 	r := mustRank(t, rank.Options{By: e2e},
 		config(`{"tp":1,"kv":"auto"}`, 100, 100), config(`{"tp":2,"kv":"auto"}`, 50, 50),
 		config(`{"tp":1,"kv":"fp8"}`, 100, 100), config(`{"tp":2,"kv":"fp8"}`, 120, 120))

@@ -81,7 +81,7 @@ type RowLabels struct {
 func (labels RowLabels) Note() string {
 	var titles []Setting
 	for _, setting := range labels.Settings.Varying {
-		if len(setting.Name) > longestKeptSetting || len(SettingWords(setting.Name)) > 1 { // one short word is plain enough when cut
+		if len(setting.Name) > longestKeptSetting || len(SettingWords(setting.Name)) > 1 { // a single short word needs no note
 			titles = append(titles, setting)
 		}
 	}
@@ -160,7 +160,7 @@ func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	return settings
 }
 
-// isInNames reports whether the configs' names show an axis. Their first one with a value for it is taken as typical.
+// isInNames reports whether the configs' names show an axis. It checks only the first config that has a value for the axis.
 func isInNames(axis grid.Axis, configs []*model.Config) bool {
 	for _, c := range configs {
 		if value := c.Params.Get(axis.Name); value != "" {
@@ -198,12 +198,12 @@ func newSetting(axis grid.Axis) Setting {
 // Axes names the settings that vary, those with the most values first. The first two keep the order that the sweep gave them. Last
 // come the settings whose value is fixed by another, such as a rate computed from tp.
 func (t *Table) Axes() []string {
-	var free, following []grid.Axis
+	var free, computed []grid.Axis
 	for _, axis := range t.axes() {
 		if axis.Follows == "" {
 			free = append(free, axis)
 		} else {
-			following = append(following, axis)
+			computed = append(computed, axis)
 		}
 	}
 	slices.SortStableFunc(free, func(a, b grid.Axis) int { return len(b.Values) - len(a.Values) })
@@ -211,7 +211,7 @@ func (t *Table) Axes() []string {
 		free[0], free[1] = free[1], free[0]
 	}
 	var names []string
-	for _, axis := range append(free, following...) {
+	for _, axis := range append(free, computed...) {
 		names = append(names, axis.Name)
 	}
 	return names

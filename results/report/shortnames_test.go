@@ -23,10 +23,10 @@ func TestAShortNameKeepsEveryValue(t *testing.T) {
 	}
 }
 
-func TestSettingsWithOneAbbreviationKeepTheirNamesInAList(t *testing.T) {
-	const start = "tensor-parallel-size8_max-num-seqs64_"
-	eager := &model.Config{Name: start + "enforce-eager-true", Params: model.Value(`{"tensor-parallel-size":8,"max-num-seqs":64,"enforce-eager":true}`).Fields()}
-	eplb := &model.Config{Name: start + "enable-eplb-true", Params: model.Value(`{"tensor-parallel-size":8,"max-num-seqs":64,"enable-eplb":true}`).Fields()}
+func TestSettingsWhoseAbbreviationsCollideKeepTheirFullNames(t *testing.T) {
+	const prefix = "tensor-parallel-size8_max-num-seqs64_"
+	eager := &model.Config{Name: prefix + "enforce-eager-true", Params: model.Value(`{"tensor-parallel-size":8,"max-num-seqs":64,"enforce-eager":true}`).Fields()}
+	eplb := &model.Config{Name: prefix + "enable-eplb-true", Params: model.Value(`{"tensor-parallel-size":8,"max-num-seqs":64,"enable-eplb":true}`).Fields()}
 	short := newShortNames([]*model.Config{eager, eplb})
 	got := []string{short.ShortenIfLong(eager.Name), short.Shorten(eplb.Name, eplb.Params), short.Setting("enable-eplb"), short.Note()}
 	want := []string{"tp8_mns64_enforce-eager-true", "tp8_mns64_enable-eplb-true", "enable-eplb", "Where room is short, tp is tensor-parallel-size, mns is max-num-seqs."}
@@ -35,8 +35,9 @@ func TestSettingsWithOneAbbreviationKeepTheirNamesInAList(t *testing.T) {
 	}
 }
 
-// Between only two configs, every setting seems to follow from the first. Here only requests really does, and it is in no name.
-func TestTheColumnsOfTwoConfigsHaveAllThatTheirNamesSay(t *testing.T) {
+// A setting that is computed from another, as requests is from tensor-parallel-size here, gets no column. With only two configs,
+// every setting that differs looks computed from the first, so those that appear in the configs' names must keep their columns.
+func TestEverySettingInTheNamesOfTwoConfigsGetsAColumn(t *testing.T) {
 	labels := RowLabelsForConfigs([]*model.Config{
 		{Name: "tensor-parallel-size1_gpu-memory-utilization0.9_auto", Params: model.Value(`{"tensor-parallel-size":1,"gpu-memory-utilization":0.9,"kv":"auto","requests":10}`).Fields()},
 		{Name: "tensor-parallel-size2_gpu-memory-utilization0.85_fp8", Params: model.Value(`{"tensor-parallel-size":2,"gpu-memory-utilization":0.85,"kv":"fp8","requests":20}`).Fields()},

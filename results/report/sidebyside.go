@@ -125,7 +125,7 @@ func figureLine(a, b *rank.Row, m model.Metric, margin float64) SideLine {
 
 // ShowsAveraged reports whether some figure is a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (s *SideBySide) ShowsAveraged() bool {
-	return slices.ContainsFunc(model.AllMetrics, func(m model.Metric) bool { return Averaged(s.A, m) || Averaged(s.B, m) })
+	return slices.ContainsFunc(model.AllMetrics, func(m model.Metric) bool { return IsAveragedPercentile(s.A, m) || IsAveragedPercentile(s.B, m) })
 }
 
 // differences names the settings in which a config departs from another: "tp 4 (not 2), kv fp8 (not auto)".

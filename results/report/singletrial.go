@@ -10,7 +10,8 @@ import (
 )
 
 // TrialLimit says whether a single trial, such as the `bench` command runs, meets a limit. As in a ranking, a limit on a percentile
-// is not met until there are enough requests to estimate that percentile, nor one on a latency below the full load.
+// is not met until there are enough requests to estimate that percentile. Nor is a limit on a latency, if the trial did not reach
+// the load that was asked for.
 func TrialLimit(t model.Trial, l model.Load, limit model.Limit) string {
 	v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric)
 	if !known {

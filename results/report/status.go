@@ -18,8 +18,8 @@ type Status struct {
 	State model.JobState
 
 	Stages       []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
-	All          Outcomes       // of the plan's jobs, except the pruned ones, which tuning has not chosen
-	Runners      []Outcomes     // of the same jobs, by the kind of machine (CI runner) or else the executor
+	All          JobCounts      // of the plan's jobs, except the pruned ones, which tuning has not chosen
+	Runners      []JobCounts    // of the same jobs, by the kind of machine (CI runner) or else the executor
 	CollectState model.JobState // of the collect step; empty if the run has none
 	Tuning       *Tuning        // nil unless the run is tuned, and so tries only the promising matrix rows
 
@@ -36,7 +36,7 @@ type Status struct {
 
 	Seconds, GPUSeconds float64 // over all attempts of all jobs
 
-	mirrored bool // the run is a copy of a GitHub Actions run
+	isActionsRun bool // a run on GitHub Actions
 }
 
 // A Stage is a step of a run, shown as in a CI pipeline: a group of jobs, or the collect step.
@@ -49,8 +49,8 @@ type Stage struct {
 // CollectStage names the step that gathers a run's artifacts after its jobs.
 const CollectStage = "collect"
 
-// Outcomes counts a set of jobs by state.
-type Outcomes struct {
+// JobCounts counts a set of jobs by state.
+type JobCounts struct {
 	Name                                   string
 	Jobs, Ended, Succeeded, Failed, Active int
 }
@@ -65,7 +65,7 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		s.WhyStale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
 	}
 	s.Tuning = newTuning(state, now)
-	s.mirrored = state.Plan.IsActionsRun()
+	s.isActionsRun = state.Plan.IsActionsRun()
 	for _, job := range state.Jobs {
 		if job.Pruned() {
 			continue
@@ -76,21 +76,21 @@ func NewStatus(state *model.State, now time.Time) *Status {
 			s.Active = append(s.Active, job)
 		}
 	}
-	var groups []Outcomes
-	for _, job := range state.JobsInLatestPlan() { // the jobs of the newest plan
+	var groups []JobCounts
+	for _, job := range state.JobsInLatestPlan() {
 		jobState := job.State()
 		if jobState == model.Pruned {
 			continue
 		}
 		s.All.add(jobState)
 		// Neither a job that a workflow skips, nor a row that tuning tried and found to fail, counts against its stage.
-		notNeeded := s.mirrored && jobState == model.Skipped
-		if notNeeded || s.State != model.Failed && state.IsTuningResult(job) {
+		skippedByWorkflow := s.isActionsRun && jobState == model.Skipped
+		if skippedByWorkflow || (s.State != model.Failed && state.IsTuningResult(job)) {
 			groups = countUnder(groups, job.Group, model.Succeeded)
 		} else {
 			groups = countUnder(groups, job.Group, jobState)
 		}
-		if !notNeeded {
+		if !skippedByWorkflow {
 			s.Runners = countUnder(s.Runners, cmp.Or(job.Runner, state.Plan.Executor), jobState)
 		}
 		if NeverStarts(job) {
@@ -133,7 +133,7 @@ func (s *Status) addStuck(job *model.JobWithAttempts) {
 // Trials writes how far the run has come: "12/36 trials". A GitHub Actions run has no planned trials, and counts its jobs.
 func (s *Status) Trials() string {
 	unit := "trials"
-	if s.mirrored {
+	if s.isActionsRun {
 		unit = "jobs"
 	}
 	done, total := s.Progress()
@@ -142,7 +142,7 @@ func (s *Status) Trials() string {
 
 // Progress gives the counts that Trials writes.
 func (s *Status) Progress() (done, total int) {
-	if s.mirrored {
+	if s.isActionsRun {
 		return s.All.Ended, s.All.Jobs
 	}
 	return s.TrialsDone, s.TrialsPlanned
@@ -194,17 +194,17 @@ func (s *Status) FailureLines() []string {
 }
 
 // countUnder counts a job's state in the set with that name, and adds the set if it is new.
-func countUnder(sets []Outcomes, name string, state model.JobState) []Outcomes {
-	i := slices.IndexFunc(sets, func(o Outcomes) bool { return o.Name == name })
+func countUnder(sets []JobCounts, name string, state model.JobState) []JobCounts {
+	i := slices.IndexFunc(sets, func(o JobCounts) bool { return o.Name == name })
 	if i < 0 {
 		i = len(sets)
-		sets = append(sets, Outcomes{Name: name})
+		sets = append(sets, JobCounts{Name: name})
 	}
 	sets[i].add(state)
 	return sets
 }
 
-func (o *Outcomes) add(state model.JobState) {
+func (o *JobCounts) add(state model.JobState) {
 	o.Jobs++
 	if state.Final() {
 		o.Ended++
@@ -221,7 +221,7 @@ func (o *Outcomes) add(state model.JobState) {
 
 // SuccessRate is the share of the jobs that succeeded among those that succeeded or failed, such as "87%".
 // It is rounded down, so that it is 100% only if none failed. It is empty while there are no such jobs.
-func (o Outcomes) SuccessRate() string {
+func (o JobCounts) SuccessRate() string {
 	if o.Succeeded+o.Failed == 0 {
 		return ""
 	}
@@ -229,7 +229,7 @@ func (o Outcomes) SuccessRate() string {
 }
 
 // state reduces the jobs' states to one.
-func (o Outcomes) state() model.JobState {
+func (o JobCounts) state() model.JobState {
 	switch {
 	case o.Active > 0:
 		return model.Running

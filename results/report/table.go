@@ -125,7 +125,7 @@ func (t *Table) HasIntervals() bool {
 // needs the footnote [AveragedNote].
 func (t *Table) ShowsAveraged(others []model.Metric) bool {
 	for _, m := range append([]model.Metric{t.By}, others...) {
-		if slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return Averaged(row, m) }) {
+		if slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return IsAveragedPercentile(row, m) }) {
 			return true
 		}
 	}

@@ -28,7 +28,7 @@ type Tuning struct {
 	// Starts are the jobs that were tried, in the order in which they ended. Jobs that have not ended come last.
 	Starts []*model.JobWithAttempts `json:"-"`
 
-	// What the pruned rows would have taken, estimated from the mean duration of the rows tried.
+	// What the rows not chosen (pruned) would have taken, estimated from the mean duration of the rows tried.
 	secondsSaved, gpuSecondsSaved float64
 }
 
@@ -75,8 +75,8 @@ func newTuning(state *model.State, now time.Time) *Tuning {
 
 // firstEnd is when a job's first attempt ended, or a time far ahead if it has not.
 func firstEnd(job *model.JobWithAttempts) time.Time {
-	if released := job.Attempts[0].ResourcesFreed; released != nil { // the event that its allocation is gone
-		return released.Time
+	if event := job.Attempts[0].ResourcesFreed; event != nil {
+		return event.Time
 	}
 	return time.Unix(1<<40, 0)
 }

@@ -42,8 +42,8 @@ var harmlessFlags = []rank.FlagName{rank.FlagPending, rank.FlagReplaced, rank.Fl
 
 // FirstProblem names the first thing that is wrong with a row's figures. It is empty if nothing is.
 func FirstProblem(row *rank.Row) string {
-	// FlagProbe marks the probes other than the search's answer. They only pass or miss, whatever other flags they have: a limit on
-	// minimum throughput, for example, applies to the answer alone.
+	// FlagProbe marks the loads that a search tried, other than its answer. They only pass or miss, whatever other flags they have:
+	// a limit on minimum throughput, for example, applies to the answer alone.
 	if probe := ProbeOf(row); probe != nil && row.Has(rank.FlagProbe) {
 		if probe.Pass {
 			return ""

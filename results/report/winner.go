@@ -90,7 +90,7 @@ func (t *Table) whyText(best *rank.Row) string {
 		}
 		sentences = append(sentences, rivalDiagnosis(best, t.Rows[1])...)
 	}
-	// compareFigures is negative if the first figure is the better. A search's probes are not rivals.
+	// compareFigures is negative if the first figure is the better. The loads that a search tried are not rivals.
 	seemsBetter := func(row *rank.Row) bool {
 		return FirstProblem(row) != "" && row.Search == nil && row.Value.Known && compareFigures(t.By, row.Value.Value, best.Value.Value) < 0
 	}

@@ -45,7 +45,7 @@ func build(t testing.TB, pkg string, flags ...string) string {
 	dir := filepath.Join(cache, fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, root, flags))))
 	exe := filepath.Join(dir, path.Base(pkg))
 	once, _ := builds.LoadOrStore(exe, sync.OnceValue(func() error {
-		prune(cache)
+		removeStaleBuilds(cache)
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
@@ -69,8 +69,8 @@ func build(t testing.TB, pkg string, flags ...string) string {
 	return exe
 }
 
-// prune removes the builds of checkouts that have not been tested for a day.
-func prune(cache string) {
+// removeStaleBuilds removes the builds of checkouts that have not been tested for a day.
+func removeStaleBuilds(cache string) {
 	dirs, _ := filepath.Glob(filepath.Join(cache, "*"))
 	for _, dir := range dirs {
 		locks, _ := filepath.Glob(filepath.Join(dir, "*.lock"))

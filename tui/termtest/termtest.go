@@ -39,7 +39,7 @@ const waitTimeout = 90 * time.Second
 // Options describe the terminal. The zero value is 120x36 and answers queries.
 type Options struct {
 	Width, Height int
-	Mute          bool // ignore the program's queries, such as for the background colour
+	IgnoreQueries bool // ignore the program's queries, such as for the background colour
 }
 
 // A Screen is a running program's terminal.
@@ -77,7 +77,7 @@ func Start(cmd *exec.Cmd, options Options) (*Screen, error) {
 	}
 	s.emulator.SetCallbacks(vt.Callbacks{Bell: func() { s.bells++ }, Title: func(title string) { s.title = title }})
 	var answers io.Writer = file
-	if options.Mute {
+	if options.IgnoreQueries {
 		answers = io.Discard
 	}
 	go func() {
