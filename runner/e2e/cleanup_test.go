@@ -15,7 +15,7 @@ import (
 
 // These tests kill, move or delete a live run, named "r", and check that nothing is left: no process, no saved environment,
 // and no server whose server.stop command has not run. quickServer is the command of a simulated server. In the sweeps' scripts,
-// `if mkdir first` is true only the first time.
+// `if mkdir first` is true only the first time. A job is two `sweeptui job` processes: a monitor and its child, the worker.
 
 // waitingSweep is a sweep of two jobs, one at a time, whose servers wait for the file "go".
 // Each job appends its n to the file "starts" as it starts, and to "stops" as it stops.
@@ -34,7 +34,7 @@ func needProc(t *testing.T) {
 	}
 }
 
-// savedEnvironments lists the files outside the run directory that keep a submission's environment variables for its jobs.
+// savedEnvironments lists the files outside the run directory that keep the user's environment variables for the jobs.
 func savedEnvironments(u *testenv.User) []string { return glob(u, u.Home+"/.local/state/sweeptui/*/*") }
 
 // killTogether kills processes so that none gets to clean up after another.
@@ -106,19 +106,20 @@ func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
 	}
 }
 
-// Deleting a run takes time, and its header, by which it is known to be gone, may go last.
+// A run counts as gone only once its run.json is, and a recursive delete may remove its folders before that file.
 func TestStopRunsAfterAKillInARunThatIsHalfDeleted(t *testing.T) {
 	t.Parallel()
 	needProc(t)
 	for deleted, killsMonitor := range map[string]bool{"bin": true, "plans": true, "jobs": false} {
 		t.Run(deleted, func(t *testing.T) {
 			u := newUser(t)
-			// The server's shell is a child of the worker.
+			// The server's shell writes its parent's pid, which is the worker's, to "starts".
 			sweep := strings.Replace(waitingSweep, "echo ${{ n }} >> starts;", "(setsid sleep 600 &); echo $PPID >> starts;", 1)
 			startSweep(u, strings.Replace(sweep, "[1, 2]", "[1]", 1))
 			awaitFile(t, u, "starts")
 			victims := slices.DeleteFunc(processesWithArg(u, "job"), func(p testenv.Descendant) bool {
-				return !killsMonitor && fmt.Sprintln(p.PID) != u.Read("starts")
+				isWorker := fmt.Sprintln(p.PID) == u.Read("starts")
+				return !isWorker && !killsMonitor
 			})
 			testenv.Eventually(t, "a part is deleted", func() bool { return os.RemoveAll(u.Path("runs/r/"+deleted)) == nil })
 			killTogether(victims)

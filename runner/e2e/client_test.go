@@ -122,9 +122,9 @@ rank: tpot.mean
 	equal(t, "the rank of the config without an eval", ranking.Config("bf16").Rank, 2)
 }
 
-// The search's answer is the highest concurrency that meets the limits. The client fails at its third probe until the file
-// "go" exists. TPOT is 10 + concurrency / 4, so 164 gives 51 ms: the limit of 50 ms with its tolerance (~2%).
-func TestASearchRunsInOneServerLoadAndARetryGoesOnFromItsProbes(t *testing.T) {
+// The search's answer is the highest concurrency that meets the limits. A probe is one concurrency that it tries. The client
+// fails at the third probe until the file "go" exists. TPOT is 10 + concurrency / 4, so 164 gives 51 ms: the limit plus its 2% tolerance.
+func TestASearchUsesOneServerStartAndARetryKeepsItsProbes(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
 	sweep := `
@@ -164,7 +164,7 @@ slo: [tpot.mean <= 50ms ~2%, output_tps >= 1000]
 
 // With trials: {min, max}, a config gets further trials only while noise leaves its verdict unsure.
 // swing is added to the TPOT of odd trials, so "noisy" alternates between 112 and 96 around the leader's 100.
-func TestAdaptiveTrialsRepeatOnlyOpenVerdicts(t *testing.T) {
+func TestAdaptiveTrialsRepeatOnlyUnsureConfigs(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
 	runSweep(u, 0, `
@@ -224,7 +224,7 @@ client:
 
 // Each trial writes three result files at one concurrency, in a different order. They must become three configs of two trials
 // each. long.json has nine times the input tokens, and so another workload.
-func TestAClientsResultsAtOneLoadPoolOnlyWithTheirLike(t *testing.T) {
+func TestAClientsDifferentResultsAtOneLoadStaySeparateConfigs(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
 	runSweep(u, 0, `
@@ -245,7 +245,7 @@ client:
 	equal(t, "TPOT and trials", strings.Join(got, ", "), "10.0 x 2, 20.0 x 2, 90.0 x 2")
 }
 
-func TestASearchDoesNotChooseAmongAClientsResults(t *testing.T) {
+func TestASearchFailsIfTheClientWritesTwoKindsOfResult(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
 	runSweep(u, 1, `

@@ -60,7 +60,7 @@ func TestANarrowLeadIsConfirmedOnFreshStarts(t *testing.T) {
 	equal(t, "trials of the leader after an edit that adds no work", lineCount(u, "trials-100"), 4)
 }
 
-func TestAConfirmingStartThatFailsFailsNothingAndCanBeAskedForAgain(t *testing.T) {
+func TestAFailedConfirmingStartFailsNoJobAndCanBeRetried(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("AGAIN", "exit 1")
 	runSweep(u, 0, fixedLatencySweep)
@@ -89,7 +89,7 @@ func TestCancellingAConfirmingStartCancelsNothingElse(t *testing.T) {
 	equal(t, "lead_is_real", *rankWithConfirmation(u).Configs[0].LeadIsReal, false)
 }
 
-func TestAFreshStartIsSentTheRequestsOfTheFirst(t *testing.T) {
+func TestAConfirmingStartGetsTheSameRequestsAsTheFirstStart(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 0, "matrix: {seed: [1, 2]}\ntrials: 1\nserver: {command: \""+quickServer+" --seed ${{ seed }}\"}\n"+smallLoad)
 	u.Expect(0, "retry", "r", "--unsure")

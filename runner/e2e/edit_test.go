@@ -106,7 +106,7 @@ func TestAnEditThatCuresAFailureOutsideTheCommandRunsTheJobAgain(t *testing.T) {
 	// adds an attempt, and the run succeeds after the last.
 	for i, fix := range [][2]string{{", ready: /typo, start-timeout: 1s", ""}, {"typo", "mock"}, {"[4, 99]", "[4]"}} {
 		sweep = strings.Replace(sweep, fix[0], fix[1], 1)
-		exitCode := min(2-i, 1) // 1, 1, 0
+		exitCode := []int{1, 1, 0}[i]
 		applyAndWait(u, exitCode, sweep)
 		equal(t, "the count of attempts", u.Status("r").Job("r").Attempts, i+2)
 	}
@@ -129,7 +129,7 @@ func TestASyntaxErrorNamesItsOwnLine(t *testing.T) {
 	contains(t, u.Expect(2, "run", "r.yaml").Stderr, "r.yaml:2:", "put an expression in quotes")
 }
 
-func TestNamesKeepTheirLettersWhenAccentsGo(t *testing.T) {
+func TestJobNamesDropAccentsButCommandsKeepThem(t *testing.T) {
 	u := newUser(t)
 	u.Write("r.yaml", "matrix: {team: [équipe, büro]}\nserver:\n  command: serve ${{ team }} ${{ port }}\n"+smallLoad)
 	contains(t, u.Expect(0, "plan", "r.yaml").Stdout, "equipe  single-node", "buro  single-node", "serve 'équipe'")

@@ -197,7 +197,7 @@ func TestAFullDiskIsShownAndWhatWasSavedStillOpens(t *testing.T) {
 	equal(t, "the count of trials once there is room", u.Status(run).Job("r").TrialsDone, 4) // 2 points × 2 trials
 }
 
-func TestSecretsReachTheJobAndNoRecord(t *testing.T) {
+func TestSecretsReachTheJobButAreNeverShownOrSaved(t *testing.T) {
 	u := newUser(t)
 	secrets := []string{"hf_fromTheShell123", "written-in-the-file", "sk-in-a-flag"}
 	u.Setenv("HF_TOKEN", secrets[0])

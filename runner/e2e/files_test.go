@@ -25,7 +25,7 @@ func shell(t *testing.T, u *testenv.User, script string) (string, error) {
 	return string(out), err
 }
 
-func TestAnExportThatDoesNotFitLeavesTheOldOneWhole(t *testing.T) {
+func TestAnExportToAFullDiskLeavesTheOldFileIntact(t *testing.T) {
 	u := newUser(t)
 	u.Write("result.json", vllmResultJSON)
 	u.Write("out/page.html", "the old page")
@@ -92,7 +92,7 @@ func TestADamagedJournalLineIsReported(t *testing.T) {
 	}
 }
 
-func TestAnExpressionThatDoublesIsRefused(t *testing.T) {
+func TestAnExpressionThatGrowsExponentiallyIsRefused(t *testing.T) {
 	u := newUser(t)
 	const bomb = "reduce(1..60, [#acc, #acc], [1])" // a nested list of 2^60 values
 	u.Write("r.yaml", "client:\n  command: 'echo ${{ "+bomb+" }}'\n")

@@ -73,10 +73,11 @@ func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
 		// From night 7 on, the engine has a new version and tp4 is 10% slower.
 		for night := 9; night >= 0; night-- {
 			key, folder := date(time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC))
-			paths = append(paths, fmt.Sprintf("%s/%c_%s", name, 'z'-night, folder))
+			dir := fmt.Sprintf("%s/%c_%s", name, 'z'-night, folder)
+			paths = append(paths, dir)
 			metadata := fmt.Sprintf(`%s, "commit": "c%dx", "vllm_version": "0.1%d", "gpu": "H100"`, key, night, night/7)
-			u.Write(paths[len(paths)-1]+"/tp2.json", savedResult(30+float64(night)/100, metadata))
-			u.Write(paths[len(paths)-1]+"/tp4.json", savedResult(20+2*float64(night/7), metadata))
+			u.Write(dir+"/tp2.json", savedResult(30+float64(night)/100, metadata))
+			u.Write(dir+"/tp4.json", savedResult(20+2*float64(night/7), metadata))
 		}
 		args := slices.Clip(append([]string{"history", "--by", "tpot.mean"}, paths...))
 		var h historyJSON
@@ -140,7 +141,8 @@ func TestHistoryOfActionsRuns(t *testing.T) {
 	contains(t, u.Expect(2, append(args, api.NewRun(26).URL())...).Stderr, "has no results yet")
 }
 
-// Two of the jobs differ only in settings that their results do not state, and the names of all artifacts have the runner's.
+// An InferenceX artifact's name includes the CI runner that took the job, which changes from night to night. The two jobs with tp 8
+// differ only in settings that their results do not state.
 func TestInferenceXNightsMatchWhicheverRunnersTookTheirJobs(t *testing.T) {
 	u, api := newActionsUser(t)
 	var urls []string
@@ -196,8 +198,8 @@ func TestTheNightlyWorkflowPassesActionlint(t *testing.T) {
 	}
 }
 
-// nightlySweep has a client that copies result.json as its result. Its server runs serve.sh, which is thus part of the
-// fingerprint, and then the simulated server (quickServer).
+// nightlySweep has a client that copies result.json as its result. Its server runs serve.sh, so that history can report a
+// change in that script, and then the simulated server (quickServer).
 const nightlySweep = `
 name: nightly
 matrix: {tp: [4]}
@@ -245,7 +247,7 @@ func TestTheNightlyWorkflowFailsOnTheNightOfARegression(t *testing.T) {
 	contains(t, u.Expect(0, "compare", "night0", "night2", "--format", "markdown").Stdout, "| Config |", "+30%", "**New:** Date 20")
 }
 
-// The commit could pass for a number.
+// The commit 1234e56 also parses as a number, and must stay text.
 func TestEveryExportSaysWhenAndOnWhatItWasMeasured(t *testing.T) {
 	u := newUser(t)
 	u.Write("in/tp4.json", savedResult(20, `, "date": "20261127-030000", "isl": 1024, "osl": 128, "num_gpus": 4, "commit": "1234e56", "version": "0.11.1", "gpu": "H100"`))

@@ -291,7 +291,7 @@ func TestGoodputFollowsTheCurrentLimits(t *testing.T) {
 	}
 }
 
-// The files under inputs are part of the fingerprint, so here every server start outdates the trials before it.
+// A change in a file under inputs discards the trials from before it. Here every server start makes such a change.
 func TestAJobThatChangesItsOwnInputsDoesNotRunForEver(t *testing.T) {
 	u := newUser(t)
 	u.Write("conf/starts", "")

@@ -149,7 +149,7 @@ func TestAStarvedClientIsNamed(t *testing.T) {
 	equal(t, "the bottleneck", diagnosedConfigs(u, "r")[0].bottleneck(), "client")
 }
 
-func TestABadPageCostsOnlyItsReadings(t *testing.T) {
+func TestABadMetricsPageLosesReadingsButNoTrial(t *testing.T) {
 	for name, page := range map[string]http.HandlerFunc{
 		"absent": http.NotFound,
 		"silent": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
@@ -166,7 +166,9 @@ func TestABadPageCostsOnlyItsReadings(t *testing.T) {
 			mux.Handle("/metrics", page)
 			runSweep(u, 0, "server: {url: '"+newMockServer(t, mux, answerInFull).URL+"'}\ntrials: 2\n"+smallLoad)
 			c := diagnosedConfigs(u, "r")[0]
-			if _, has := c.Metrics["waiting.mean"]; has || c.bottleneck() != "null" && c.bottleneck() != "client" || len(c.Trials) != 2 || !c.Trials[1].Valid {
+			_, hasReading := c.Metrics["waiting.mean"]
+			blamesServer := c.bottleneck() != "null" && c.bottleneck() != "client"
+			if hasReading || blamesServer || len(c.Trials) != 2 || !c.Trials[1].Valid {
 				t.Errorf("got %+v", c)
 			}
 		})
@@ -174,7 +176,7 @@ func TestABadPageCostsOnlyItsReadings(t *testing.T) {
 }
 
 // The user's client sleeps before and after its load. It writes a made-up vLLM result, with the real duration that `bench` printed.
-func TestReadingsAreOfEachWorkerAndOfAUsersOwnClient(t *testing.T) {
+func TestEachWorkerIsReadWhileAUsersOwnClientSendsLoad(t *testing.T) {
 	u := newUser(t)
 	worker := func(role string, port int) string {
 		return fmt.Sprintf("${{ sweeptui }} simulate --load-time 0 --max-num-seqs 2 --role %s --port ${{ port + %d }}", role, port)
@@ -265,8 +267,8 @@ func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
 	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3 with pid ", otherProgram.PID()))
 }
 
-// The GPU is throttled on the first server start only. The search must not count that probe as a load that missed its limits.
-func TestADisturbedProbeIsNoMiss(t *testing.T) {
+// The GPU is throttled on the first server start only. The search must not count the load that it tried then as a missed limit.
+func TestASearchIgnoresALoadMeasuredOnAThrottledGPU(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 1, `simulated: true
 server:

@@ -14,7 +14,7 @@ import (
 
 // The run is named "r". The script "result" writes a vLLM result of 400 output tokens/s, so only the price tells the configs
 // apart.
-func TestAnExportOpensWithAllThatReproducesTheWinnerAndItsCost(t *testing.T) {
+func TestAnExportBeginsWithTheWinnersCommandAndCost(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
 	sweep := `

@@ -120,7 +120,7 @@ func TestASyntaxErrorInSetupStopsTheCommand(t *testing.T) {
 	equal(t, "what the server wrote", u.Read("started"), "")
 }
 
-// A flag whose name ends in "token" looks like a secret, and a job's key leaves secrets out. This value must still count.
+// An edit that changes only a secret does not rerun a job. A flag whose name ends in "token" looks like a secret, but this one is not.
 func TestAnEditOfASettingThatEndsInTokenRunsAnew(t *testing.T) {
 	u := newUser(t)
 	sweep := "server:\n  command: echo --max-prefill-token 131072 >> starts; " + quickServer + "\ntrials: 1\n" + smallLoad
@@ -131,9 +131,9 @@ func TestAnEditOfASettingThatEndsInTokenRunsAnew(t *testing.T) {
 	equal(t, "the starts", u.Read("starts"), "--max-prefill-token 131072\n--max-prefill-token 262144\n")
 }
 
-func TestAJobIsKeptWhenWhatItSpellsOutTurnsOutToBeASecret(t *testing.T) {
+func TestAJobIsNotRerunWhenAnEditMakesOneOfItsValuesASecret(t *testing.T) {
 	u := newUser(t)
-	// The edit adds only a stop command, which is no part of the job's key. That command uses LOGIN's value as a password,
+	// The edit adds only a stop command, which by itself reruns no job. That command uses LOGIN's value as a password,
 	// so the value now counts as a secret.
 	const server = "env: {LOGIN: Zq8x1Lm4Vb7n}\nserver:\n  command: " + quickServer + "\n"
 	runSweep(u, 0, server+"trials: 1\n"+smallLoad)

@@ -80,7 +80,7 @@ func TestAServerThatIsStillStartingIsWaitedForAndItsAnswerShown(t *testing.T) {
 	}
 }
 
-func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
+func TestAHungServerFailsItsJobAfterTheHangTimeout(t *testing.T) {
 	const loads = "load: {isl: 16, osl: 4, concurrency: [1, 2, 3, 4, 5], requests: 6, warmup: 1}\n"
 	for name, c := range map[string]struct {
 		answered int // how many requests the server answers before it hangs
@@ -109,8 +109,8 @@ func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
 	}
 }
 
-// A silent server is at work if it uses CPU, starts processes, or may be waiting for another host through ssh.
-func TestAServerThatHaltsBeforeItListensIsReportedButOneAtWorkIsNot(t *testing.T) {
+// A silent server is not idle if it uses CPU, starts processes, or may be waiting for another host through ssh.
+func TestAStartingServerCountsAsHungOnlyIfItIsIdle(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
 	runSweep(u, 1, `
@@ -216,7 +216,7 @@ func TestTrialsFromBeforeAnEditOfAConfigFileNeverPool(t *testing.T) {
 	}
 	equal(t, "the count of trials run before the edit", retry("3"), 3)
 	u.Write("opts.txt", "--max-num-seqs 16\n")
-	equal(t, "the count of trials run in all", retry("4"), 3+4) // the edit changed the fingerprint, so all 4 are new
+	equal(t, "the count of trials run in all", retry("4"), 3+4) // the edit supersedes the first 3, so all 4 are new
 	equal(t, "the count of trials that rank", len(u.Rank("r").Config("r").Trials), 4)
 }
 

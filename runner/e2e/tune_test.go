@@ -11,7 +11,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// With tune, a run tries only the promising rows of its matrix, up to a budget of server starts, and the others stay pruned.
+// With tune, a run tries only the promising rows of its matrix, up to a budget of server starts, and the others stay "pruned": not run.
 // Each run here is named "r". The number given to runSweep, applyAndWait and Expect is the exit code.
 
 // tuningSweep has 108 rows. Its client computes the figures from the row's a, b and c, so that nothing depends on timing, and
@@ -78,7 +78,7 @@ func TestTuningFindsTheBestAndCarriesOnAfterAnEdit(t *testing.T) {
 	equal(t, "starts for its retry", fmt.Sprint(startedRows(u)[len(rows):]), "[a1_b6_c2]")
 }
 
-func TestANewLimitSettlesTheSearchesOfTheLeadingRows(t *testing.T) {
+func TestANewLimitResumesOnlyTheSearchesOfTheLeadingRows(t *testing.T) {
 	const searched = `
 matrix: {a: [1, 2, 3, 4, 5, 6]}
 tune: {budget: 4}
@@ -124,7 +124,7 @@ func TestTuningSurvivesItsSupervisorAndACancel(t *testing.T) {
 	equal(t, "pruned rows in the end", u.Status("r").Count("pruned"), 108-7)
 }
 
-func TestTuningKeepsEveryGPUBusyAndChoosesNoFurther(t *testing.T) {
+func TestTuningChoosesOnlyAsManyRowsAsThereAreFreeGPUs(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("BEFORE", "until [ -e go ]; do sleep 0.05; done")
 	// The three GPUs are named by a variable of this test's own, so that parallel tests do not wait for them.

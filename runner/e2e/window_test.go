@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A trial's figures cover its steady window or, with window: whole, all of it. Each run here is named "r". Exit code 3 means
-// that no config met its limits.
+// A trial's figures cover its steady window, which leaves out ramp-up and drain, or with window: whole, all of it.
+// Each run here is named "r". Exit code 3 means that no config met its limits.
 
 func TestChangingTheWindowRunsNothingAsBothAreSaved(t *testing.T) {
 	u := newUser(t)
@@ -70,7 +70,7 @@ func TestOneStallInFortyMissesALimitOnP99ByDefault(t *testing.T) {
 	contains(t, runSweep(u, 3, sweep).Stdout, "misses ttft.p99 <= 200ms")
 }
 
-func TestRepliesThatAreAllShortMeetNoLimitOnE2E(t *testing.T) {
+func TestALimitOnE2EIsNotMetByRepliesThatAreCutShort(t *testing.T) {
 	u := newUser(t)
 	m := newMockServer(t, nil, func(w http.ResponseWriter, _ *http.Request, r request) { streamTokens(w, min(r.MaxTokens, 10)) })
 	sweep := fmt.Sprintf("server: {url: %q}\nload: {isl: 16, osl: 100, concurrency: 1}\nslo: [e2e.mean <= 1m]\n", m.URL)

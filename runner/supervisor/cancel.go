@@ -18,9 +18,9 @@ func (s *supervisor) cancel(ctx context.Context) error {
 			queued = append(queued, a)
 		}
 	}
-	err := s.withdraw(queued, model.Outcome{State: model.Cancelled})
+	err := s.endUnsubmitted(queued, model.Outcome{State: model.Cancelled})
 	for _, a := range policy.WithExecutor(s.state) {
-		uniqueName := s.dir(a).UniqueName()
+		uniqueName := s.attemptDir(a).UniqueName()
 		if a.Unwanted() && !s.cancelSent[uniqueName] {
 			s.cancelSent[uniqueName] = true
 			running = append(running, a)
@@ -33,8 +33,8 @@ func (s *supervisor) cancel(ctx context.Context) error {
 	return errors.Join(err, s.executor.Cancel(ctx, s.handles(running)))
 }
 
-// withdraw records an outcome for attempts that have not been submitted to the executor, and so ends them.
-func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Outcome) error {
+// endUnsubmitted records an outcome for attempts that have not been submitted to the executor, and so ends them.
+func (s *supervisor) endUnsubmitted(attempts []policy.ActiveAttempt, outcome model.Outcome) error {
 	var events []*model.Event
 	for _, a := range attempts {
 		try := nextTry(a)
@@ -43,8 +43,8 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 			return errors.Join(err, s.record(events...))
 		}
 		if ours {
-			// released is an attempt's last event. withChoice puts tuning's choice of the row before it, if not yet recorded.
-			events = append(events, withChoice(a, released(a, &outcome))...)
+			// If tuning has only just chosen the attempt's row, withChoice records that choice first.
+			events = append(events, withChoice(a, resourcesFreed(a, &outcome))...)
 		} else {
 			events = append(events, submitting(a, try)) // by another supervisor; polls will tell what came of it
 		}
@@ -55,7 +55,7 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 // keepFromSubmitting keeps other supervisors from submitting an attempt. Tries at submitting are numbered, and only the supervisor
 // that claims a number may make that try. It reports false if another supervisor has claimed this try first.
 func (s *supervisor) keepFromSubmitting(a policy.ActiveAttempt, try int) (bool, error) {
-	dir := s.dir(a)
+	dir := s.attemptDir(a)
 	// Without a directory no try has been claimed. Skip the claim, which would cost three directories for each job of a long queue.
 	// Should an earlier supervisor, still alive, submit the attempt, the job reads that it is over and runs nothing.
 	if _, err := os.Stat(dir.Path()); errors.Is(err, fs.ErrNotExist) {

@@ -84,7 +84,7 @@ func (s *supervisor) cleanUpEnded(ctx context.Context, attempts []policy.ActiveA
 		return attempts
 	}
 	for _, a := range attempts {
-		status, known := statuses[s.dir(a).UniqueName()]
+		status, known := statuses[s.attemptDir(a).UniqueName()]
 		if known && status.Ended == nil {
 			alive = append(alive, a)
 			continue

@@ -30,8 +30,8 @@ func waiting(a policy.ActiveAttempt, wait model.QueueStatus) *model.Event {
 	return &model.Event{Kind: model.Waiting, Job: a.Job.ID, Attempt: a.Number, QueueStatus: &wait}
 }
 
-// released is an attempt's last event: its processes and its allocation are gone.
-func released(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
+// resourcesFreed is an attempt's last event: its processes and its allocation are gone.
+func resourcesFreed(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
 	return &model.Event{Kind: model.ResourcesFreed, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, ExternalCause: isExternal(outcome)}
 }
 

@@ -41,7 +41,7 @@ func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 			return lease, false, err
 		}
 	}
-	return lease, now.Sub(lease.Beat) < scaled(leaseTimeout), nil // scaled only shortens waits in tests
+	return lease, now.Sub(lease.Beat) < shortenedInTests(leaseTimeout), nil
 }
 
 // processOf returns the process that holds a lease, and whether that process is on this host.

@@ -16,7 +16,7 @@ const causeLost = "lost: it ended and left no record"
 // poll asks the executor for the status of all submitted attempts, if a poll is due, and records what has changed.
 func (s *supervisor) poll(ctx context.Context) error {
 	attempts := policy.WithExecutor(s.state) // those that the executor has, or may have
-	if s.polls.jobEnded && s.endingIsAwaited(attempts) {
+	if s.polls.jobEnded && s.earlyPollWouldHelp(attempts) {
 		s.polls.jobEnded = false
 		s.polls.expectChange(s.pace) // brings the next poll forward; s.pace holds the executor's intervals and timeouts
 	}
@@ -36,7 +36,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 		return err
 	}
 	hasEnded := func(a policy.ActiveAttempt) bool {
-		status, known := statuses[s.dir(a).UniqueName()]
+		status, known := statuses[s.attemptDir(a).UniqueName()]
 		return !known || status.Ended != nil
 	}
 	// Read what the jobs that have ended wrote last, before deciding on their outcomes.
@@ -50,7 +50,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 		if a.Over() {
 			continue
 		}
-		status, known := statuses[s.dir(a).UniqueName()]
+		status, known := statuses[s.attemptDir(a).UniqueName()]
 		if known && a.Submitted == nil {
 			events = append(events, submitted(a, 0, status.ID))
 		}
@@ -66,15 +66,18 @@ func (s *supervisor) poll(ctx context.Context) error {
 	return s.record(events...)
 }
 
-// endingIsAwaited reports whether to poll early because a job has recorded its own end. An early poll pays only if something waits
+// earlyPollWouldHelp reports whether to poll early because a job has recorded its own end. An early poll pays only if something waits
 // for the executor to confirm that end: a queued job, tuning, the end of the run, the job's next attempt, or the cause of a
 // signal, which only the executor knows.
-func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
+func (s *supervisor) earlyPollWouldHelp(attempts []policy.ActiveAttempt) bool {
 	allFinished := true
 	for _, a := range attempts {
 		if a.Finished == nil {
 			allFinished = false
-		} else if a.Finished.Outcome.Interrupted || a.Attempt != a.Job.LastAttempt() {
+			continue
+		}
+		hasNextAttempt := a.Attempt != a.Job.LastAttempt()
+		if a.Finished.Outcome.Interrupted || hasNextAttempt {
 			return true
 		}
 	}
@@ -97,12 +100,12 @@ func (s *supervisor) recordHealth(err error) error {
 // handleAlive handles an attempt that is pending or running. It returns an event if the reason for the wait, the nodes or the
 // expected start time have changed.
 func (s *supervisor) handleAlive(a policy.ActiveAttempt, wait model.QueueStatus) []*model.Event {
-	uniqueName := s.dir(a).UniqueName()
+	uniqueName := s.attemptDir(a).UniqueName()
 	delete(s.absentSince, uniqueName)
 	delete(s.cancelSent, uniqueName) // so a cancel is repeated until it has worked
 	before := a.QueueStatus()
-	if wait.Reason == before.Reason && wait.Nodes == before.Nodes && wait.NeverStarts == before.NeverStarts &&
-		wait.Start.Sub(before.Start).Abs() <= time.Minute {
+	sameStart := wait.Start.Sub(before.Start).Abs() <= time.Minute
+	if sameStart && wait.Reason == before.Reason && wait.Nodes == before.Nodes && wait.NeverStarts == before.NeverStarts {
 		return nil
 	}
 	return []*model.Event{waiting(a, wait)}
@@ -114,7 +117,7 @@ func (s *supervisor) handleUnconfirmedSubmit(a policy.ActiveAttempt, polledAt ti
 	if s.absentFor(a, polledAt) < s.pace.SubmitFailedAfter {
 		return nil
 	}
-	delete(s.absentSince, s.dir(a).UniqueName())
+	delete(s.absentSince, s.attemptDir(a).UniqueName())
 	return []*model.Event{deferred(a, a.Submitting.SubmitTry)}
 }
 
@@ -131,11 +134,11 @@ func (s *supervisor) handleEnded(ctx context.Context, a policy.ActiveAttempt, en
 	if !s.cleanUp(ctx, a) {
 		return nil
 	}
-	_, _ = s.dir(a).Claim()         // a job runs only if it wins this claim, so one that has not started never will
-	s.nextSubmit = time.Time{}      // there may be room now under a limit on submits
-	release := released(a, outcome) // the attempt's last event: its processes and its allocation are gone
-	release.JournalSize = s.reader.JournalSize(a.Job.ID, a.Number)
-	events := []*model.Event{release}
+	_, _ = s.attemptDir(a).Claim() // a job runs only if it wins this claim, so one that has not started never will
+	s.nextSubmit = time.Time{}     // there may be room now under a limit on submits
+	freed := resourcesFreed(a, outcome)
+	freed.JournalSize = s.reader.JournalSize(a.Job.ID, a.Number)
+	events := []*model.Event{freed}
 	if policy.RetriesAutomatically(s.state.Plan, a, outcome) {
 		events = append(events, a.Job.RetryEvent(a.Submission(), model.RetryInterrupted))
 	}
@@ -144,7 +147,7 @@ func (s *supervisor) handleEnded(ctx context.Context, a policy.ActiveAttempt, en
 
 // absentFor returns the time since the first poll in which the attempt was missing or had ended.
 func (s *supervisor) absentFor(a policy.ActiveAttempt, polledAt time.Time) time.Duration {
-	uniqueName := s.dir(a).UniqueName()
+	uniqueName := s.attemptDir(a).UniqueName()
 	if s.absentSince[uniqueName].IsZero() {
 		s.absentSince[uniqueName] = polledAt
 	}

@@ -5,7 +5,7 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// A reviewStamp holds counts that change whenever a finished job may have gained work. While the stamp stays the same, review has
+// A reviewStamp holds counts that change whenever a finished job may need another attempt. While they stay the same, review has
 // nothing to do.
 type reviewStamp struct {
 	revision      int // of the plan; each edit of the sweep raises it
@@ -30,12 +30,12 @@ func (s *supervisor) reviewStamp() reviewStamp {
 // asked for; the evals (accuracy tests) of tuning's best rows; and remeasuring configs on a fresh server start.
 func (s *supervisor) review() error {
 	stamp := s.reviewStamp()
-	if stamp == s.reviewed {
+	if stamp == s.lastReview {
 		return nil
 	}
-	// Work that the user has added comes first, since it may change which starts the results call for.
+	// Trials that the user has added come first, since their results may change which configs need remeasuring.
 	events := s.moreTrials()
-	if err := s.reviewTuning(); err != nil { // updates tuning's model from the results
+	if err := s.rebuildTuner(); err != nil {
 		return err
 	}
 	if len(events) == 0 {
@@ -49,7 +49,7 @@ func (s *supervisor) review() error {
 	if err := s.record(events...); err != nil {
 		return err
 	}
-	s.reviewed = stamp
+	s.lastReview = stamp
 	return nil
 }
 
@@ -68,7 +68,7 @@ func (s *supervisor) moreTrials() (events []*model.Event) {
 }
 
 // activeSubmissions returns a function that reports whether a submission (a user's run, retry or apply) was made since the
-// run last ended. Saved environments are deleted when a run ends, so having one is the test.
+// run last ended. Only those still have their environment variables saved, since a run deletes them when it ends.
 func (s *supervisor) activeSubmissions() func(submission string) bool {
 	known := map[string]bool{}
 	return func(submission string) bool {

@@ -30,7 +30,7 @@ type submitPass struct {
 	gate       *policy.Gate                      // applies the sweep's rules, such as max-parallel
 	skipped    map[string][]policy.ActiveAttempt // by cause
 	noRoomFor  map[model.Resources]bool          // resource requests that the executor has turned down as Busy
-	unreadable map[string]error                  // by submission: why its environment cannot be read
+	unreadable map[string]error                  // by submission (a user's run, retry or apply): why its saved environment cannot be read
 	pauseUntil time.Time                         // no submit is tried before this time, once the pass is over
 }
 
@@ -55,24 +55,24 @@ func (s *supervisor) submit(ctx context.Context) error {
 	var err error
 	deadline := time.Now().Add(submitTimeSlice)
 	for len(queued) > 0 && err == nil && time.Now().Before(deadline) {
-		err = pass.offer(ctx, queued[0])
+		err = pass.submitIfAllowed(ctx, queued[0])
 		queued = queued[1:]
 	}
 	s.polls.submitting = len(queued) > 0 && err == nil
 	if len(queued) == 0 && err == nil {
-		err = pass.offerNextRow(ctx) // the row that tuning would choose now
+		err = pass.submitNextTunedRow(ctx) // the row that tuning would choose now
 	}
 	if pass.pauseUntil.After(s.nextSubmit) {
 		s.nextSubmit = pass.pauseUntil
 	}
 	for cause, attempts := range pass.skipped {
-		err = errors.Join(err, s.withdraw(attempts, model.Outcome{State: model.Skipped, Cause: cause}))
+		err = errors.Join(err, s.endUnsubmitted(attempts, model.Outcome{State: model.Skipped, Cause: cause}))
 	}
 	return err
 }
 
-// offer submits an attempt, skips it, or leaves it in the queue.
-func (p *submitPass) offer(ctx context.Context, a policy.ActiveAttempt) error {
+// submitIfAllowed submits an attempt, skips it, or leaves it in the queue.
+func (p *submitPass) submitIfAllowed(ctx context.Context, a policy.ActiveAttempt) error {
 	if cause := p.gate.WhySkip(a); cause != "" {
 		p.skip(a, cause)
 		return nil
@@ -95,7 +95,7 @@ func (p *submitPass) offer(ctx context.Context, a policy.ActiveAttempt) error {
 		return nil
 	}
 	busy, err := p.trySubmit(ctx, a, environment)
-	if a.Outstanding() {
+	if a.Outstanding() { // the executor has the attempt, or may have
 		p.gate.Started(a)
 	} else if busy != nil {
 		p.backOff(a, busy)
@@ -108,10 +108,10 @@ func (p *submitPass) skip(a policy.ActiveAttempt, cause string) {
 }
 
 // backOff delays further submits after a Busy error. With OnlyThisJob, jobs that need other resources may still be tried in this
-// pass. scaled shortens a wait only in tests.
+// pass.
 func (p *submitPass) backOff(a policy.ActiveAttempt, busy *executor.Busy) {
 	p.noRoomFor[a.Job.Resources] = true
-	until := time.Now().Add(scaled(busy.After))
+	until := time.Now().Add(shortenedInTests(busy.After))
 	if busy.OnlyThisJob {
 		p.pauseUntil = until
 	} else {
@@ -135,7 +135,7 @@ func (p *submitPass) awaitEnvironment(a policy.ActiveAttempt, err error) error {
 }
 
 func (p *submitPass) skipIfEnvironmentIsGone(a policy.ActiveAttempt, err error) {
-	if errors.Is(err, fs.ErrNotExist) && time.Since(p.envUnreadableSince[a.Submission()]) > scaled(environmentGoneAfter) {
+	if errors.Is(err, fs.ErrNotExist) && time.Since(p.envUnreadableSince[a.Submission()]) > shortenedInTests(environmentGoneAfter) {
 		p.skip(a, "its saved environment is gone")
 	}
 }
@@ -182,9 +182,9 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 	case isRefused:
 		outcome := model.Outcome{State: model.Failed, Phase: model.PhaseSubmit, Cause: display.Printable(masker.Mask(refused.Cause))}
 		if !committed {
-			return nil, s.withdraw([]policy.ActiveAttempt{a}, outcome)
+			return nil, s.endUnsubmitted([]policy.ActiveAttempt{a}, outcome)
 		}
-		events = append(events, released(a, &outcome)) // the attempt is over
+		events = append(events, resourcesFreed(a, &outcome)) // the attempt is over
 	case errors.Is(err, errClaimedByOther):
 		return nil, nil
 	case ctx.Err() != nil:
@@ -206,7 +206,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 // commit is called by the executor just before it submits. It claims this try, so that no other supervisor makes the same one, and
 // records that the executor may have the attempt from here on.
 func (s *supervisor) commit(a policy.ActiveAttempt, try int) error {
-	ours, err := s.dir(a).ClaimSubmit(try)
+	ours, err := s.attemptDir(a).ClaimSubmit(try)
 	if err != nil {
 		return err
 	}

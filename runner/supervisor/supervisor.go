@@ -1,6 +1,9 @@
 // Package supervisor is the detached process that carries out a run: it hands attempts to the executor,
 // polls them, cancels them, and records how they end. What should run next is for package policy to say.
 //
+// An attempt is one execution of a job. A submission is a user's run, retry or apply command, whose environment variables are
+// saved for its attempts.
+//
 // All that a supervisor must not forget is in the run directory, so killing it loses nothing.
 package supervisor
 
@@ -27,19 +30,19 @@ type supervisor struct {
 	executor executor.Executor
 	pace     executor.Pace // how often the executor may be polled
 
-	reader       *store.Reader
-	state        *model.State
-	history      model.Update // all plans and events, for the index: a saved copy that makes the run quick to open
-	indexed      int          // how many events of history the saved index has
-	unindexed    int          // how many later events are slow to read from the journals
-	indexedPlans int          // how many plans of history the saved index has
+	reader          *store.Reader
+	state           *model.State
+	history         model.Update // all plans and events, for the index: a saved copy that makes the run quick to open
+	indexedEvents   int          // how many events of history the saved index has
+	unindexedEvents int          // how many later events are slow to read from the journals
+	indexedPlans    int          // how many plans of history the saved index has
 
 	polls              pollTimer
 	absentSince        map[string]time.Time // by an attempt's unique name: since when the executor has not had it
 	cancelSent         map[string]bool      // by an attempt's unique name
 	envUnreadableSince map[string]time.Time // by submission: since when its environment has been unreadable
 	nextSubmit         time.Time            // nothing is submitted before this
-	reviewed           reviewStamp          // counts that tell whether the run has changed since review last ran
+	lastReview         reviewStamp          // counts that tell whether the run has changed since review last ran
 	tuning             tuningCache
 }
 
@@ -111,7 +114,8 @@ func supervise(ctx context.Context, run *store.Run, lease *heldLease) (moreWork 
 			s.pause(ctx)
 		}
 	}
-	// A viewer first writes its request and then looks at the lease, and we do the reverse, so one of us sees the other.
+	// A command such as retry writes its request and then checks the lease. We release the lease and then read requests.
+	// So either it starts a new supervisor, or we see its request.
 	if err := errors.Join(s.saveLastIndex(), run.ReleaseLease(lease.Lease), s.refresh()); err != nil {
 		return false, err
 	}
@@ -137,7 +141,7 @@ func (s *supervisor) step(ctx context.Context) error {
 		return err
 	}
 	if s.state.Idle() && !s.state.TuningMayChooseMore() { // every attempt is over, and tuning will choose no more rows
-		return s.finish(ctx)
+		return s.endRun(ctx)
 	}
 	if s.indexIsBehind() {
 		return s.saveIndex()
@@ -155,7 +159,7 @@ func (s *supervisor) indexIsBehind() bool {
 	}
 	// Saving rewrites the whole index, so wait for a tenth more events.
 	const minNewEvents = 500
-	return s.unindexed > max(minNewEvents, s.indexed/10)
+	return s.unindexedEvents > max(minNewEvents, s.indexedEvents/10)
 }
 
 // refresh reads what has been written to the run directory since the last read.
@@ -175,11 +179,11 @@ func (s *supervisor) fold(update model.Update) {
 		if e.Kind != model.Progressed {
 			s.history.Events = append(s.history.Events, e)
 		}
-		// Events that end queued attempts are written many to a line, and so are quick to read without the index.
-		// An attempt that is released with an empty journal never started.
-		endsInQueue := e.Kind == model.CancelRequested || e.Kind == model.ResourcesFreed && e.JournalSize == 0
-		if e.Kind != model.Progressed && !endsInQueue {
-			s.unindexed++
+		// Cancels, and the ends of attempts that never started, are written many to a line, so they are quick to read without the index.
+		neverStarted := e.Kind == model.ResourcesFreed && e.JournalSize == 0
+		quickToRead := e.Kind == model.CancelRequested || neverStarted
+		if e.Kind != model.Progressed && !quickToRead {
+			s.unindexedEvents++
 		}
 	}
 }
@@ -206,8 +210,8 @@ func (s *supervisor) saveIndex() error {
 	if err := s.refresh(); err != nil {
 		return err
 	}
-	s.indexed = len(s.history.Events)
-	s.unindexed = 0
+	s.indexedEvents = len(s.history.Events)
+	s.unindexedEvents = 0
 	s.indexedPlans = len(s.history.Plans)
 	events := slices.Clip(s.history.Events)
 	for _, job := range s.state.Jobs {
@@ -223,9 +227,9 @@ func (s *supervisor) saveIndex() error {
 	return nil
 }
 
-// finish collects the artifacts and records the run's end. A later request reopens the run.
-func (s *supervisor) finish(ctx context.Context) error {
-	if s.reviewed != s.reviewStamp() {
+// endRun collects the artifacts and records the run's end. A later request reopens the run.
+func (s *supervisor) endRun(ctx context.Context) error {
+	if s.lastReview != s.reviewStamp() {
 		return nil // the run has changed, and the next review may add attempts
 	}
 	ended := &model.Event{Kind: model.RunEnded, UserRequestsSeen: s.state.UserRequests(), Revision: s.state.Plan.Revision}
@@ -237,7 +241,7 @@ func (s *supervisor) finish(ctx context.Context) error {
 		ended.Why = fmt.Sprintf("collecting the artifacts failed: %v; see %s", err, s.run.SupervisorLog())
 	}
 	s.run.ForgetEnvironments(s.submissions()...) // delete the saved environment variables
-	s.run.ForgetCleanUps()                       // the notes of what to stop after an attempt; any that remain are for a node that has failed
+	s.run.ForgetCleanUps()                       // delete the saved server.stop commands; any that remain are for a node that has failed
 	return s.record(ended)
 }
 
@@ -255,20 +259,19 @@ func (s *supervisor) submissions() []string {
 	return slices.Compact(ids)
 }
 
-// dir returns the attempt's directory in the run.
-func (s *supervisor) dir(a policy.ActiveAttempt) store.Attempt {
+func (s *supervisor) attemptDir(a policy.ActiveAttempt) store.Attempt {
 	return s.run.Attempt(a.Job.ID, a.Number)
 }
 
 func (s *supervisor) handles(attempts []policy.ActiveAttempt) []executor.Handle {
 	var handles []executor.Handle
 	for _, a := range attempts {
-		handles = append(handles, executor.Handle{UniqueName: s.dir(a).UniqueName(), ID: a.SchedulerID()})
+		handles = append(handles, executor.Handle{UniqueName: s.attemptDir(a).UniqueName(), ID: a.SchedulerID()})
 	}
 	return handles
 }
 
 func (s *supervisor) launchOf(a policy.ActiveAttempt, environment []string) executor.Launch {
-	dir := s.dir(a)
+	dir := s.attemptDir(a)
 	return executor.Launch{Plan: s.state.Plan, Job: a.Job.Job, Attempt: dir, Args: job.Args(dir), Environment: environment}
 }

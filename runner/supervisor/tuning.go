@@ -14,8 +14,8 @@ type tuningCache struct {
 	tuner  *policy.Tuner  // as of the last result or choice
 }
 
-// reviewTuning rebuilds the tuner from the results so far, and records tuning's status for viewers if it has changed.
-func (s *supervisor) reviewTuning() error {
+// rebuildTuner rebuilds the tuner from the results so far, and records tuning's status for viewers if it has changed.
+func (s *supervisor) rebuildTuner() error {
 	s.tuning.tuner = nil
 	if _, isTuning := s.state.TuningSubmission(); !isTuning {
 		return nil
@@ -41,22 +41,22 @@ func (s *supervisor) bestRowEvals() []*model.Event {
 	return s.tuning.tuner.Evals()
 }
 
-// offerNextRow submits the row that tuning would choose now. If the executor has no room for that row, it tries rows that need
-// fewer resources. A row stops being pruned once it is submitted.
-func (p *submitPass) offerNextRow(ctx context.Context) error {
-	// A review (review.go) rebuilds the tuner, and saves a stamp: the counts of edits, user requests and ended attempts.
-	// The tuner is out of date if the stamp has changed since, or if the review failed.
-	if p.tuning.tuner == nil || p.reviewed != p.reviewStamp() || !policy.MayChoose(p.state) {
+// submitNextTunedRow submits the row that tuning would choose now. If the executor has no room for that row, it tries rows that need
+// fewer resources. A row counts as pruned until it is submitted.
+func (p *submitPass) submitNextTunedRow(ctx context.Context) error {
+	// review rebuilds the tuner. It is stale if an edit, a user's request or an attempt's end has come since, or if that review failed.
+	tunerIsStale := p.tuning.tuner == nil || p.lastReview != p.reviewStamp()
+	if tunerIsStale || !policy.MayChoose(p.state) {
 		return nil
 	}
 	for a := range p.tuning.tuner.Offers() {
-		if err := p.offer(ctx, a); err != nil {
-			p.reviewed = reviewStamp{} // the row may have been submitted despite the error, so review again
+		if err := p.submitIfAllowed(ctx, a); err != nil {
+			p.lastReview = reviewStamp{} // the row may have been submitted despite the error, so review again
 			return err
 		}
 		if !a.Job.Pruned() {
 			p.polls.submitting = true // puts off the next poll, since there may be room for another row
-			return p.reviewTuning()
+			return p.rebuildTuner()
 		}
 		if !p.noRoomFor[a.Job.Resources] {
 			break // it was held back for another reason than its size, so a smaller row would be too

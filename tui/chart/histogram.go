@@ -34,7 +34,8 @@ func (h Histogram) Draw(width, height int) []string {
 	tallest := slices.Max(counts)
 	for column := range c.width {
 		// levels are the eight block characters ▁ to █, so a bar's height is counted in eighths of a cell.
-		eighths := int(math.Ceil(counts[column*len(counts)/c.width] / tallest * float64(c.height*len(levels))))
+		count := counts[column*len(counts)/c.width]
+		eighths := int(math.Ceil(count / tallest * float64(c.height*len(levels))))
 		for row := c.height - 1; eighths > 0 && row >= 0; row-- {
 			c.write(column, row, string(levels[min(eighths, len(levels))-1]), &h.Style)
 			eighths -= len(levels)

@@ -74,7 +74,8 @@ func stretch(values []float64, n int) []float64 {
 	}
 	for i := range out {
 		// Find the middle of output i among the values, each of which lies at the middle of its own slot.
-		whole, part := math.Modf(max((float64(i)+0.5)*float64(len(values))/float64(n)-0.5, 0))
+		position := (float64(i)+0.5)*float64(len(values))/float64(n) - 0.5
+		whole, part := math.Modf(max(position, 0))
 		from, to := values[int(whole)], values[min(int(whole)+1, len(values)-1)]
 		if v := from + part*(to-from); !math.IsNaN(v) {
 			out[i] = v

@@ -116,8 +116,9 @@ func Resample(values []float64, n int) []float64 {
 	out := make([]float64, max(n, 0))
 	for i := range out {
 		from := i * len(values) / n
+		to := max((i+1)*len(values)/n, from+1)
 		var sum, count float64
-		for _, v := range values[from:min(max((i+1)*len(values)/n, from+1), len(values))] {
+		for _, v := range values[from:min(to, len(values))] {
 			if !math.IsNaN(v) {
 				sum += v
 				count++

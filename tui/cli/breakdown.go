@@ -12,7 +12,7 @@ func printBreakdowns(tables []report.BreakdownTable) {
 	for _, t := range tables {
 		var columns []column
 		for i, title := range t.Titles {
-			// The first t.Names columns name the slice. Of the figures after them, all but three may be dropped for room.
+			// The first t.Names columns name the class, turn or length. Of the figures after them, all but three may be dropped for room.
 			columns = append(columns, column{title: strings.ToUpper(title), right: i >= t.Names, optional: i > t.Names+2})
 		}
 		out := newTable(columns...)

@@ -10,16 +10,16 @@ import (
 	"sweeptui/runner"
 )
 
-// followOrCancel prints a run's progress until it ends, for --cancel-on-exit. A signal cancels the run, and the command then
+// waitOrCancelOnSignal prints a run's progress until it ends, for --cancel-on-exit. A signal cancels the run, and the command then
 // waits for its jobs to stop.
-func followOrCancel(ctx context.Context, run *store.Run) error {
+func waitOrCancelOnSignal(ctx context.Context, run *store.Run) error {
 	signalled, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
 	ctx = context.WithoutCancel(ctx)
-	followed := make(chan error, 1)
-	go func() { followed <- follow(ctx, newDirTarget(run)) }()
+	reported := make(chan error, 1)
+	go func() { reported <- waitAndReport(ctx, newDirTarget(run)) }()
 	select {
-	case err := <-followed:
+	case err := <-reported:
 		return err
 	case <-signalled.Done():
 	}
@@ -32,6 +32,6 @@ func followOrCancel(ctx context.Context, run *store.Run) error {
 	if err := runner.Cancel(waiting, run, nil); err != nil {
 		return err
 	}
-	<-followed // follow prints the ranking of what was measured until now
+	<-reported // waitAndReport prints the ranking of what was measured until now
 	return context.Canceled
 }

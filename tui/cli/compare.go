@@ -32,7 +32,7 @@ func (o *compareOptions) compare(oldPath, newPath string) error {
 	if err != nil {
 		return err
 	}
-	collectAfterReading(after)
+	runGCAfterReading(after)
 	before, err := o.load([]string{oldPath})
 	if err != nil {
 		return err

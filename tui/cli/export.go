@@ -68,7 +68,7 @@ func (o *exportOptions) export(paths []string) error {
 	if err != nil {
 		return err
 	}
-	collectAfterReading(found)
+	runGCAfterReading(found)
 	options := export.Options{Options: o.Options, Top: o.top, Frontier: o.frontier}
 	if o.output == "" || o.output == "-" {
 		return format.Write(os.Stdout, found, options)

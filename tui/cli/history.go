@@ -45,7 +45,7 @@ func historyCommand() *cobra.Command {
 
 // read returns the history of the paths, and the warnings from reading them.
 func (o *historyOptions) read(ctx context.Context, paths []string) (h *report.History, warnings []string, err error) {
-	restore := collectSeldom() // less garbage collection while reading
+	restore := runGCLessOften()
 	defer restore()
 	counter := newFileCounter()
 	timeline, err := files.Timeline(ctx, paths, o.adjustments, counter.update)
@@ -69,7 +69,7 @@ func (o *historyOptions) history(ctx context.Context, paths []string) error {
 		return err
 	}
 	if onTerminal() && o.format == "" && !o.asJSON && !o.failOnRegression {
-		return show(ctx, tui.Options{History: &source.History{History: h, Warnings: warnings}})
+		return showTUI(ctx, tui.Options{History: &source.History{History: h, Warnings: warnings}})
 	}
 	for _, warning := range warnings {
 		say("warning: %s", warning)
@@ -94,7 +94,7 @@ func printHistory(h *report.History) {
 	}
 	printParagraph(h.Caption())
 	line("")
-	const narrowest, widest = 10, 60
+	const narrowest, widest = 10, 60 // of the sparklines, which take the spare room
 	room := outputWidth() - historyTable(h, narrowest).widthWithoutOptional()
 	table := historyTable(h, min(narrowest+max(room, 0), widest))
 	short := table.fitNames(h.RowLabels)

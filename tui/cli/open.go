@@ -10,7 +10,7 @@ import (
 )
 
 func openCommand() *cobra.Command {
-	var o rankOptions // of which open has only the adjustments: what result files do not state, such as the price of a GPU-hour
+	var o rankOptions // open has flags only for o.adjustments: --price and --same-model
 	cmd := &cobra.Command{
 		Use:   "open PATH...",
 		Short: "Attach to a live run, or browse results",
@@ -21,7 +21,7 @@ func openCommand() *cobra.Command {
 		ValidArgsFunction: completePaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if onTerminal() {
-				return show(cmd.Context(), tui.Options{Paths: paths, Adjustments: o.adjustments})
+				return showTUI(cmd.Context(), tui.Options{Paths: paths, Adjustments: o.adjustments})
 			}
 			for _, path := range paths {
 				if run, err := store.Open(path); err == nil {
@@ -43,8 +43,8 @@ func sayStillRunning(run target) {
 	say("Stop it with: sweeptui cancel %s", run.Handle())
 }
 
-// show opens the TUI. If the user quits while a run is live, it says how to get back to that run.
-func show(ctx context.Context, options tui.Options) error {
+// showTUI opens the TUI. If the user quits while a run is live, it says how to get back to that run.
+func showTUI(ctx context.Context, options tui.Options) error {
 	result, err := tui.Show(ctx, options)
 	if err != nil || result.LiveRun == "" {
 		return err

@@ -72,17 +72,17 @@ func printJSON[T any](v T) error {
 
 // A fileCounter shows on the terminal how far reading has come, once that has taken a second.
 type fileCounter struct {
-	due   time.Time
-	shown bool
+	nextPrint time.Time
+	shown     bool
 }
 
-func newFileCounter() *fileCounter { return &fileCounter{due: time.Now().Add(time.Second)} }
+func newFileCounter() *fileCounter { return &fileCounter{nextPrint: time.Now().Add(time.Second)} }
 
 func (c *fileCounter) update(done, total int) {
-	if time.Now().Before(c.due) {
+	if time.Now().Before(c.nextPrint) {
 		return
 	}
-	c.due = time.Now().Add(200 * time.Millisecond)
+	c.nextPrint = time.Now().Add(200 * time.Millisecond)
 	if term.IsTerminal(os.Stderr.Fd()) {
 		c.shown = true
 		fmt.Fprintf(os.Stderr, "\rreading file %d of %d", done, total)

@@ -55,7 +55,7 @@ func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
 // load reads results and warns of the files that it could not read. If no metric to rank by has been chosen yet, it takes
 // the one that the results name.
 func (o *rankOptions) load(paths []string) (*model.Results, error) {
-	postponeFirstCollection()   // an early garbage collection would free little
+	postponeFirstGC()
 	counter := newFileCounter() // shows how many files have been read
 	found, err := runner.LoadResults(context.Background(), paths, counter.update)
 	counter.erase()

@@ -61,7 +61,7 @@ func Main(args []string, demo Demo) int {
 			if !onTerminal() {
 				return listRuns(false)
 			}
-			return show(cmd.Context(), tui.Options{})
+			return showTUI(cmd.Context(), tui.Options{})
 		},
 	}
 	// resolveRunArg and resolvePathArgs let a sweep's name stand for its newest run.

@@ -93,12 +93,12 @@ func (o *runOptions) watch(ctx context.Context, run *store.Run, work string) err
 		return nil
 	case o.cancelOnExit:
 		say("Started %s in %s", work, run.Dir)
-		return followOrCancel(ctx, run)
+		return waitOrCancelOnSignal(ctx, run)
 	case o.noTUI || !onTerminal():
 		say("Started %s in %s", work, run.Dir)
-		return follow(ctx, newDirTarget(run)) // prints progress lines, then the ranking
+		return waitAndReport(ctx, newDirTarget(run))
 	}
-	return show(ctx, tui.Options{Paths: []string{run.Dir}})
+	return showTUI(ctx, tui.Options{Paths: []string{run.Dir}})
 }
 
 func sayNotes(notes []string) {

@@ -39,8 +39,9 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobWithAtte
 	for _, pattern := range patterns {
 		found := false
 		for _, job := range state.JobsInLatestPlan() {
-			matches, _ := path.Match(pattern, job.Name) // a bad glob matches nothing
-			if !matches && pattern != job.Name && pattern != short.ShortenIfLong(job.Name) && !isActionsName(state, job, pattern) {
+			matchesGlob, _ := path.Match(pattern, job.Name) // a bad glob matches nothing
+			matches := matchesGlob || pattern == job.Name || pattern == short.ShortenIfLong(job.Name) || isActionsName(state, job, pattern)
+			if !matches {
 				continue
 			}
 			found = true

@@ -35,7 +35,7 @@ type column struct {
 	optional bool
 	// droppedLast columns are left out likewise, but only after all optional ones.
 	droppedLast bool
-	// note is for a last column of prose. If that does not fit, each cell goes on lines of its own below its row.
+	// holdsProse is for a last column of notes. If that does not fit, each cell goes on lines of its own below its row.
 	holdsProse bool
 }
 

@@ -22,25 +22,25 @@ func (t *table) fitNames(rowLabels func() report.RowLabels) shortening {
 	if t.leastWidth(usualGap) <= outputWidth() {
 		return shortening{}
 	}
-	at := slices.IndexFunc(t.columns, func(c column) bool { return c.holdsNames })
-	namesWidth := t.columnWidths()[at]
-	// The names' column should leave room for every column that is not optional, and must for those that cannot be left out.
+	namesColumn := slices.IndexFunc(t.columns, func(c column) bool { return c.holdsNames })
+	namesWidth := t.columnWidths()[namesColumn]
+	// The other columns want room for all but the optional ones, and need it for those that cannot be left out.
 	wantedByOthers := t.widthWithoutOptional() - namesWidth
 	neededByOthers := t.leastWidth(tightGap) - namesWidth
 	labels := rowLabels()
 	names := layOutNames(labels, outputWidth()-wantedByOthers, outputWidth()-neededByOthers)
 	if names.ShowsSettings() {
-		t.columns[at].title = strings.ToUpper(names.Title)
+		t.columns[namesColumn].title = strings.ToUpper(names.Title)
 	}
 	for i, row := range t.rows {
 		last := len(row) - 1
-		if t.columns[last].holdsProse { // which may mention names
+		if t.columns[last].holdsProse { // a note may mention names
 			row[last] = labels.Short.ShortenText(row[last])
 		}
 		if names.ShowsSettings() {
-			row[at] = names.Cell(row[at], t.params[i], names.Width)
+			row[namesColumn] = names.Cell(row[namesColumn], t.params[i], names.Width)
 		} else {
-			row[at] = labels.Short.ShortenIfLong(row[at])
+			row[namesColumn] = labels.Short.ShortenIfLong(row[namesColumn])
 		}
 	}
 	return shortening{labels.Short, names.Note()}

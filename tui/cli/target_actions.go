@@ -54,16 +54,16 @@ func (t *actionsTarget) Inspect(ctx context.Context, refresh bool) (*model.State
 	if err != nil {
 		return nil, err
 	}
-	warnOfFailure(snapshot)
+	warnOfReadError(snapshot)
 	if snapshot.Err == nil && snapshot.AsOf.Before(began) && snapshot.State.RunState() != model.Succeeded {
 		say("This is the run as it ended, from the cache. If it has been re-run on GitHub since, add --refresh.")
 	}
 	return snapshot.State, nil
 }
 
-// warnOfFailure prints the error from reading GitHub. A failed poll is left out: the state records that as Stale, and the
+// warnOfReadError prints the error from reading GitHub. A failed poll is left out: the state records that as Stale, and the
 // commands print it from there.
-func warnOfFailure(snapshot actions.Snapshot) {
+func warnOfReadError(snapshot actions.Snapshot) {
 	if stale, _ := snapshot.State.Stale(); snapshot.Err != nil && stale == "" {
 		say("warning: %v", snapshot.Err)
 	}
@@ -79,7 +79,7 @@ func (t *actionsTarget) Watch(ctx context.Context, changed func(*model.State)) (
 	if err != nil {
 		return nil, nil, err
 	}
-	warnOfFailure(snapshot)
+	warnOfReadError(snapshot)
 	for _, problem := range snapshot.Results.Problems {
 		say("warning: %s", problem)
 	}

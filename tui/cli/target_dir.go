@@ -101,11 +101,16 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(job *model.JobWithAttempts) bool {
-		// While tuning is still choosing rows, a pruned row that the user names can be cancelled too.
-		mayBeChosen := job.Pruned() && len(ids) > 0 && state.TuningMayChooseMore()
-		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
-	})
+	wholeRun := len(ids) == 0
+	var unfinished []*model.JobWithAttempts
+	for _, job := range state.Jobs {
+		picked := wholeRun || slices.Contains(ids, job.ID)
+		// A pruned job is a row that tuning has not chosen. While tuning may still choose it, the user can cancel it by name.
+		mayBeChosen := job.Pruned() && !wholeRun && state.TuningMayChooseMore()
+		if picked && (!job.State().Final() || mayBeChosen) {
+			unfinished = append(unfinished, job)
+		}
+	}
 	if len(unfinished) > 0 {
 		names := shortJobNames(state).ShortenText(report.Names(report.JobNames(unfinished)))
 		say("Cancelling %s: %s", display.Plural(len(unfinished), "job"), names)
@@ -115,7 +120,8 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 			return err
 		}
 	}
-	if len(unfinished) == 0 && (len(ids) > 0 || !state.TuningMayChooseMore()) {
+	stoppedTuning := wholeRun && state.TuningMayChooseMore()
+	if len(unfinished) == 0 && !stoppedTuning {
 		say("There is nothing to cancel.")
 	} else {
 		say("Cancelled. `sweeptui retry %s` runs the trials that are missing.", t.Handle())

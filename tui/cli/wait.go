@@ -28,14 +28,14 @@ func waitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return follow(cmd.Context(), run)
+			return waitAndReport(cmd.Context(), run)
 		},
 	}
 }
 
-// follow prints a line for each change until the run ends, then the ranking, and returns the run's exit code.
+// waitAndReport prints a line for each change until the run ends, then the ranking, and returns the run's exit code.
 // A target is a run in a directory or in GitHub Actions.
-func follow(ctx context.Context, run target) error {
+func waitAndReport(ctx context.Context, run target) error {
 	progress := newProgressLog()
 	state, results, watchErr := run.Watch(ctx, progress.update)
 	if errors.Is(watchErr, context.Canceled) {
@@ -63,7 +63,7 @@ func follow(ctx context.Context, run target) error {
 	case status.State != model.Succeeded:
 		sayHowToRetry(run, status)
 		return exitError{code: exitFailed}
-	case ranking.MissedSLO(): // exitGate is code 3
+	case ranking.MissedSLO():
 		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", report.Names(ranking.Unmet()))}
 	}
 	return nil
@@ -71,7 +71,7 @@ func follow(ctx context.Context, run target) error {
 
 func sayHowToRetry(run target, status *report.Status) {
 	if status.All.Succeeded == status.All.Jobs {
-		return // no job needs a retry: writing the artifacts failed, or tuning was cancelled, and follow has printed that
+		return // no job needs a retry: writing the artifacts failed, or tuning was cancelled, and waitAndReport has printed that
 	}
 	ending := "cancelled"
 	if status.All.Failed > 0 {

@@ -142,7 +142,7 @@ func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
 	uniqueName := launch.Attempt.UniqueName()
 	gone := launch.Attempt.Run.Gone()
-	// Once the run is gone, the supervisor cancels whatever runs, which may cut a clean-up short.
+	// If the run has been deleted or moved, the supervisor's cancel may have cut an earlier clean-up short, so it is repeated.
 	if e.cleanUps[uniqueName] && !gone {
 		delete(e.cleanUps, uniqueName)
 		return true, nil
@@ -159,7 +159,7 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	}
 	// The run's binary or logs are out of reach, as when it is being deleted. No other job can start, so clean up synchronously.
 	err := runOwnBinary(ctx, launch, variables)
-	if errors.Is(err, fs.ErrNotExist) { // it was deleted just then, and is now found under another path
+	if errors.Is(err, fs.ErrNotExist) { // the binary was deleted just now, so proc.Executable will give another path
 		err = runOwnBinary(ctx, launch, variables)
 	}
 	return true, err

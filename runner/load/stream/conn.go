@@ -61,7 +61,7 @@ func (c *Conn) Events() int64 { return c.events.Load() }
 // feed gives the response's parser bytes that arrived at now, counted from the send. It reports whether to stop reading.
 func (c *Conn) feed(data []byte, now time.Duration) (over bool) {
 	over = c.response.feed(data, now)
-	c.events.Store(int64(c.response.events.seen))
+	c.events.Store(int64(c.response.events.dataLines))
 	return over
 }
 
@@ -105,14 +105,14 @@ func (c *Conn) receive(writeErr error) Result {
 	r := &c.response
 	// A server may refuse a request before it has read all of it, and that answer says more than a failed write.
 	err := c.read()
-	if writeErr != nil && !r.begun {
+	if writeErr != nil && !r.gotFirstByte {
 		err = writeErr
 	}
 	c.events.Store(0)
 	result := r.result(err)
-	// A connection is taken as possibly stale only if it was used or sat idle. r.begun says that some of the answer arrived.
+	// The server can have closed the connection beforehand only if it was used or sat idle.
 	couldHaveClosed := c.used || r.sent.Sub(c.idleSince) > staleWithin
-	result.Stale = !r.begun && couldHaveClosed && time.Since(r.sent) < staleWithin
+	result.Stale = !r.gotFirstByte && couldHaveClosed && time.Since(r.sent) < staleWithin
 	result.Reusable = result.Reusable && writeErr == nil
 	if result.Reusable {
 		c.used = true
@@ -148,8 +148,8 @@ func (c *Conn) readLink() error {
 	}
 }
 
-// cause strips the addresses from a network error, so that equal failures read alike.
-func cause(err error) error {
+// withoutAddresses strips the addresses from a network error, so that equal failures read alike.
+func withoutAddresses(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Err
 	}

@@ -15,41 +15,44 @@ import (
 // ErrNoUsage means that a stream did not say how many tokens it held. Counting chunks is no substitute, since a chunk may hold several tokens.
 var ErrNoUsage = errors.New("the server sent no usage, so tokens cannot be counted; it must honour stream_options.include_usage")
 
-// events reads server-sent events and keeps the times and counts of one completion. A stream here is that streamed response.
-type events struct {
-	lines   lineJoiner
-	pending []byte // data lines that are not yet a whole JSON value
-	isError bool   // the event is named "error"
+// An eventParser reads the server-sent events of one streamed completion, and keeps its times and counts. A chunk is one event's JSON.
+type eventParser struct {
+	lines        lineJoiner
+	pending      []byte // data lines that are not yet a whole JSON value
+	inErrorEvent bool
 	// Most chunks differ from the one before only in their text. These are the bytes around it.
-	before, after []byte
+	textPrefix, textSuffix []byte
 
 	keepText  bool   // the reply is needed, for a conversation's next prompt
 	replyText []byte // the text of all chunks so far, still escaped
 
-	seen                int           // data lines
-	outputChunks        int           // chunks with output
-	blanks, lateBlanks  int           // chunks of tokens that print as nothing, before and after the first output
-	text                textSizes     // for estimating how many tokens each chunk holds
-	first, second, last time.Duration // when those chunks with output arrived
-	end                 time.Duration // when the output ended
-	gaps                []uint16      // the histogram bucket of each time between chunks with output
-	usage               usage
-	finished, done      bool // a finish_reason has come; [DONE] has come
-	doneAt              time.Duration
-	other               []byte // the start of whatever came instead of events
-	err                 error
+	dataLines                  int
+	outputChunks               int           // chunks with output
+	leadingBlanks, laterBlanks int           // chunks whose token prints as nothing, before and after the first output
+	sizes                      textSizes     // for estimating how many tokens each chunk holds
+	firstAt, secondAt, lastAt  time.Duration // when the first, second and last chunk with output arrived
+	endAt                      time.Duration // when the output ended
+	gaps                       []uint16      // the histogram bucket of each time between chunks with output
+	usage                      usage
+	finished, done             bool // a finish_reason has come; [DONE] has come
+	doneAt                     time.Duration
+	nonEventText               []byte // the start of the body, for the error if it is no event stream
+	err                        error
 }
 
-func (e *events) reset() {
-	*e = events{lines: e.lines[:0], pending: e.pending[:0], before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0], replyText: e.replyText[:0]}
+func (e *eventParser) reset() {
+	*e = eventParser{
+		lines: e.lines[:0], pending: e.pending[:0], gaps: e.gaps[:0], replyText: e.replyText[:0],
+		textPrefix: e.textPrefix[:0], textSuffix: e.textSuffix[:0],
+	}
 }
 
-func (e *events) feed(data []byte, now time.Duration) {
+func (e *eventParser) feed(data []byte, now time.Duration) {
 	for len(data) > 0 && e.err == nil && !e.done {
 		line, rest, whole := e.lines.next(data)
 		data = rest
 		if whole {
-			e.line(line, now)
+			e.readLine(line, now)
 		}
 		if len(e.lines)+len(e.pending) > maxEvent {
 			e.err = errors.New("an event is over 16 MB")
@@ -57,40 +60,40 @@ func (e *events) feed(data []byte, now time.Duration) {
 	}
 }
 
-func (e *events) line(line []byte, now time.Duration) {
+func (e *eventParser) readLine(line []byte, now time.Duration) {
 	if len(line) == 0 {
-		e.isError = false
+		e.inErrorEvent = false
 		if len(e.pending) > 0 {
 			e.err = fmt.Errorf("an event is not JSON: %s", e.pending)
 		}
 		return
 	}
 	// Nearly every line is data, so it is looked for first.
-	if value, ok := bytes.CutPrefix(line, []byte("data:")); ok && !e.isError {
-		e.data(bytes.TrimSpace(value), now)
+	if value, ok := bytes.CutPrefix(line, []byte("data:")); ok && !e.inErrorEvent {
+		e.readData(bytes.TrimSpace(value), now)
 		return
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimSpace(value)
 	name := string(bytes.TrimPrefix(field, []byte("\ufeff")))
 	switch {
-	case name == "error" || name == "data" && e.isError:
+	case name == "error" || name == "data" && e.inErrorEvent:
 		e.fail(value)
 	case name == "data":
-		e.data(value, now)
+		e.readData(value, now)
 	case name == "event":
-		e.isError = string(value) == "error"
-	case name != "" && e.seen == 0 && len(e.other) < maxMessage:
-		e.other = append(e.other, line...)
+		e.inErrorEvent = string(value) == "error"
+	case name != "" && e.dataLines == 0 && len(e.nonEventText) < maxMessage:
+		e.nonEventText = append(e.nonEventText, line...)
 	}
 }
 
-func (e *events) fail(body []byte) {
+func (e *eventParser) fail(body []byte) {
 	e.err = fmt.Errorf("error in the stream: %s", Message(body))
 }
 
-func (e *events) data(data []byte, now time.Duration) {
-	e.seen++
+func (e *eventParser) readData(data []byte, now time.Duration) {
+	e.dataLines++
 	switch {
 	case len(e.pending) > 0:
 		e.pending = append(append(e.pending, '\n'), data...)
@@ -100,10 +103,10 @@ func (e *events) data(data []byte, now time.Duration) {
 		}
 		data = e.pending
 	case e.differsOnlyInText(data):
-		text := data[len(e.before) : len(data)-len(e.after)]
-		e.text.add(text, len(text))
+		text := data[len(e.textPrefix) : len(data)-len(e.textSuffix)]
+		e.sizes.add(text, len(text))
 		e.addToReply(text)
-		e.output(now)
+		e.recordOutput(now)
 		return
 	case string(data) == "[DONE]":
 		e.done = true
@@ -117,16 +120,16 @@ func (e *events) data(data []byte, now time.Duration) {
 		e.pending = append(e.pending[:0], data...)
 		return
 	}
-	e.chunk(c, data, now)
+	e.recordChunk(c, data, now)
 	e.pending = e.pending[:0]
 }
 
 // differsOnlyInText reports whether data equals the last parsed chunk but for its text, which must not be empty.
 // Such a chunk needs no parsing.
-func (e *events) differsOnlyInText(data []byte) bool {
-	from := len(e.before)
-	to := len(data) - len(e.after)
-	if from == 0 || from >= to || !bytes.HasPrefix(data, e.before) || !bytes.HasSuffix(data, e.after) {
+func (e *eventParser) differsOnlyInText(data []byte) bool {
+	from := len(e.textPrefix)
+	to := len(data) - len(e.textSuffix)
+	if from == 0 || from >= to || !bytes.HasPrefix(data, e.textPrefix) || !bytes.HasSuffix(data, e.textSuffix) {
 		return false
 	}
 	for ; from < to && data[from] != '"'; from++ { // an unescaped quote would mean that more than the text differs
@@ -137,7 +140,7 @@ func (e *events) differsOnlyInText(data []byte) bool {
 	return from == to
 }
 
-func (e *events) chunk(c chunk, data []byte, now time.Duration) {
+func (e *eventParser) recordChunk(c chunk, data []byte, now time.Duration) {
 	if c.failed {
 		e.fail(data)
 		return
@@ -145,35 +148,36 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 	if c.usage.known {
 		e.usage = c.usage
 	}
+	isBlank := c.hasChoice && !c.hasRole && !c.hasOutput
 	switch {
 	case c.hasOutput:
 		text := data[c.textFrom:c.textTo]
-		e.text.add(text, c.size)
+		e.sizes.add(text, c.size)
 		e.addToReply(text)
 		if e.outputChunks == 0 {
-			e.text.noteFirst(text, c)
+			e.sizes.noteFirst(text, c)
 		}
-		e.output(now)
-	case c.hasChoice && !c.hasRole && e.outputChunks == 0:
-		e.blanks++
-		if e.blanks == 1 {
-			e.first = now
+		e.recordOutput(now)
+	case isBlank && e.outputChunks == 0:
+		e.leadingBlanks++
+		if e.leadingBlanks == 1 {
+			e.firstAt = now
 		}
-	case c.hasChoice && !c.hasRole && !c.finished && !e.finished:
-		e.lateBlanks++
+	case isBlank && !c.finished && !e.finished:
+		e.laterBlanks++
 	}
 	if c.hasChoice && !e.finished {
-		e.end = now
+		e.endAt = now
 	}
 	e.finished = e.finished || c.finished
-	e.before = e.before[:0]
+	e.textPrefix = e.textPrefix[:0]
 	if c.textTo > 0 {
-		e.before = append(e.before, data[:c.textFrom]...)
-		e.after = append(e.after[:0], data[c.textTo:]...)
+		e.textPrefix = append(e.textPrefix, data[:c.textFrom]...)
+		e.textSuffix = append(e.textSuffix[:0], data[c.textTo:]...)
 	}
 }
 
-func (e *events) addToReply(text []byte) {
+func (e *eventParser) addToReply(text []byte) {
 	if !e.keepText {
 		return
 	}
@@ -185,46 +189,45 @@ func (e *events) addToReply(text []byte) {
 
 // reply returns replyText as one JSON string. It unquotes and quotes the text again,
 // since a server may split a character between chunks, or stop in the middle of one.
-func (e *events) reply() []byte {
+func (e *eventParser) reply() []byte {
 	quoted := slices.Concat([]byte(`"`), e.replyText, []byte(`"`))
 	text, _ := jsontext.AppendUnquote(nil, quoted) // both calls replace what is not UTF-8
 	quoted, _ = jsontext.AppendQuote(quoted[:0], text)
 	return quoted
 }
 
-// output records the arrival of a chunk with output.
-func (e *events) output(now time.Duration) {
+func (e *eventParser) recordOutput(now time.Duration) {
 	e.outputChunks++
 	if e.outputChunks == 1 {
-		e.first = now
+		e.firstAt = now
 	} else if e.outputChunks <= model.MaxTokens {
-		e.gaps = append(e.gaps, uint16(model.Bucket(float64(now-e.last)/1e6)))
+		e.gaps = append(e.gaps, uint16(model.Bucket(float64(now-e.lastAt)/1e6)))
 	} else {
 		e.err = errors.New("the stream has over 10 million chunks")
 	}
 	if e.outputChunks == 2 {
-		e.second = now
+		e.secondAt = now
 	}
-	e.last = now
-	e.end = now
+	e.lastAt = now
+	e.endAt = now
 }
 
-func (e *events) result() Result {
+func (e *eventParser) result() Result {
 	e.dropPadding() // ignores a first chunk of white space that only kept the connection open
-	r := Result{First: e.first, End: e.end, Input: e.usage.input, Output: e.usage.output, Cached: e.usage.cached, Gaps: e.gaps, Err: e.err}
+	r := Result{First: e.firstAt, End: e.endAt, Input: e.usage.input, Output: e.usage.output, Cached: e.usage.cached, Gaps: e.gaps, Err: e.err}
 	if e.outputChunks > 0 {
-		r.GapSum = e.last - e.first
+		r.GapSum = e.lastAt - e.firstAt
 	}
 	switch {
 	case e.err != nil:
-	case e.seen == 0 && len(e.other) > 0:
-		r.Err = fmt.Errorf("%w: %s", ErrNotStream, Message(e.other))
+	case e.dataLines == 0 && len(e.nonEventText) > 0:
+		r.Err = fmt.Errorf("%w: %s", ErrNotStream, Message(e.nonEventText))
 	case !e.done && !e.finished:
 		r.Err = errors.New("the stream ended early, with no finish reason")
 	case e.outputChunks > 0 && !e.usage.known:
 		r.Err = ErrNoUsage
-	// A reply may be all blank tokens, but a lone blank chunk is believed only if usage counts a single token.
-	case r.Output == 0 || e.outputChunks == 0 && e.blanks < min(r.Output, 2):
+	// A reply may be all blank tokens. That takes at least two blank chunks, or one if usage counts a single token.
+	case r.Output == 0 || e.outputChunks == 0 && e.leadingBlanks < min(r.Output, 2):
 		r.Err = ErrNoTokens
 	default:
 		r.Timing = e.timing()

@@ -48,28 +48,28 @@ var ErrNotStream = errors.New("the answer is not an event stream, so tokens cann
 type state int
 
 const (
-	inHead     state = iota
-	inSize           // the line before a chunk
-	inChunk          // a chunk's data
-	inTrailer        // the lines after the last chunk
-	inSized          // a body with a Content-Length
-	inUnframed       // a body that ends when the connection does
+	inHead state = iota
+	inChunkSize
+	inChunkData
+	inTrailer      // the lines after the last chunk
+	inSizedBody    // a body with a Content-Length
+	inUnframedBody // a body that ends when the connection does
 	ended
 )
 
 // A response parses an HTTP response incrementally, as its bytes arrive, and passes the body to the parser of server-sent events.
 type response struct {
-	sent      time.Time
-	release   func() // tells the caller that the request's bytes are no longer needed
-	begun     bool   // a byte has arrived
-	state     state
-	heads     headReader // collects the lines of the head: the status line and headers
-	head      head       // what they say, once parsed
-	left      int64      // bytes left in the chunk or the body
-	lines     lineJoiner
-	errorBody []byte // the body, if the status is not 200
-	err       error
-	events    events // the parser of server-sent events
+	sent         time.Time
+	release      func() // tells the caller that the request's bytes are no longer needed
+	gotFirstByte bool
+	state        state
+	heads        headReader // collects the lines of the head: the status line and headers
+	head         head       // what they say, once parsed
+	bytesLeft    int64      // in the chunk or the body
+	lines        lineJoiner
+	errorBody    []byte // the body, if the status is not 200
+	err          error
+	events       eventParser
 }
 
 func (r *response) reset(sent time.Time, release func()) {
@@ -80,22 +80,22 @@ func (r *response) reset(sent time.Time, release func()) {
 
 // feed takes bytes that arrived at the given time, and reports whether to stop reading.
 func (r *response) feed(data []byte, now time.Duration) (over bool) {
-	if !r.begun {
-		r.begun = true
+	if !r.gotFirstByte {
+		r.gotFirstByte = true
 		r.release()
 	}
 	for len(data) > 0 && !r.over() {
 		switch r.state {
-		case inUnframed:
+		case inUnframedBody:
 			r.body(data, now)
 			data = nil
-		case inChunk, inSized:
+		case inChunkData, inSizedBody:
 			data = r.countedBody(data, now)
 		default:
 			line, rest, whole := r.lines.next(data)
 			data = rest
 			if whole {
-				r.framing(line)
+				r.readFramingLine(line)
 			}
 			if len(r.lines)+r.heads.size > maxHead {
 				r.err = errors.New("the answer is not HTTP, or its headers are over 64 kB")
@@ -107,13 +107,13 @@ func (r *response) feed(data []byte, now time.Duration) (over bool) {
 
 // countedBody takes what belongs to the present chunk or sized body, and returns the rest.
 func (r *response) countedBody(data []byte, now time.Duration) (rest []byte) {
-	n := min(int64(len(data)), r.left)
+	n := min(int64(len(data)), r.bytesLeft)
 	r.body(data[:n], now)
-	r.left -= n
+	r.bytesLeft -= n
 	switch {
-	case r.left > 0:
-	case r.state == inChunk:
-		r.state = inSize
+	case r.bytesLeft > 0:
+	case r.state == inChunkData:
+		r.state = inChunkSize
 	default:
 		r.state = ended
 	}
@@ -124,8 +124,8 @@ func (r *response) over() bool {
 	return r.state == ended || r.err != nil || r.events.err != nil || len(r.errorBody) > maxMessage
 }
 
-// framing reads a line of HTTP itself: a header, the size of a chunk, or a trailer.
-func (r *response) framing(line []byte) {
+// readFramingLine reads a line of HTTP itself: a header, the size of a chunk, or a trailer.
+func (r *response) readFramingLine(line []byte) {
 	switch {
 	case r.state == inHead && len(line) > 0:
 		r.heads.add(line)
@@ -138,8 +138,8 @@ func (r *response) framing(line []byte) {
 	case len(line) > 0: // an empty line closes the chunk before
 		digits, _, _ := bytes.Cut(line, []byte(";"))
 		size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, 63)
-		r.state = inChunk
-		r.left = int64(size)
+		r.state = inChunkData
+		r.bytesLeft = int64(size)
 		if err != nil {
 			r.err = errors.New("the answer's chunked encoding is broken")
 		} else if size == 0 {
@@ -153,17 +153,17 @@ func (r *response) endHead() (err error) {
 	if err != nil {
 		return err
 	}
-	r.left = r.head.length
+	r.bytesLeft = r.head.length
 	switch {
 	case r.head.status < http.StatusOK: // a 1xx status: the real answer follows
 	case r.head.chunked:
-		r.state = inSize
-	case r.left == 0:
+		r.state = inChunkSize
+	case r.bytesLeft == 0:
 		r.state = ended
-	case r.left > 0:
-		r.state = inSized
+	case r.bytesLeft > 0:
+		r.state = inSizedBody
 	default:
-		r.state = inUnframed
+		r.state = inUnframedBody
 	}
 	return nil
 }
@@ -178,8 +178,8 @@ func (r *response) body(data []byte, now time.Duration) {
 
 // result returns the request's timings or error, once reading has stopped with readErr.
 func (r *response) result(readErr error) Result {
-	clean := r.state == ended || r.state == inUnframed && errors.Is(readErr, io.EOF)
-	if clean {
+	endedCleanly := r.state == ended || r.state == inUnframedBody && errors.Is(readErr, io.EOF)
+	if endedCleanly {
 		r.events.feed([]byte("\n\n"), time.Since(r.sent)) // the last event may lack its line end
 	}
 	result := r.events.result()
@@ -191,10 +191,10 @@ func (r *response) result(readErr error) Result {
 	case r.events.err != nil || r.events.done: // the stream ended or failed by itself, so ignore what the connection did afterwards
 	case r.err != nil:
 		result.Err = r.err
-	case !r.begun:
-		result.Err = fmt.Errorf("no answer: %w", cause(readErr))
-	case !clean:
-		result.Err = fmt.Errorf("the stream was cut: %w", cause(readErr))
+	case !r.gotFirstByte:
+		result.Err = fmt.Errorf("no answer: %w", withoutAddresses(readErr))
+	case !endedCleanly:
+		result.Err = fmt.Errorf("the stream was cut: %w", withoutAddresses(readErr))
 	}
 	return result
 }

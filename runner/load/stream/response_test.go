@@ -60,7 +60,7 @@ func streamOf(events ...string) []string {
 	return append(pieces, endOfChunks)
 }
 
-// A silent token is one whose chunk has no text. The output ends with the finish event, if there is one. The 7 input and
+// A silent token is one whose chunk has no text (blankEvent). The output ends with the finish event, if there is one. The 7 input and
 // 9 output tokens are those of usageEvent.
 func TestWhichChunksAreTimed(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -190,7 +190,8 @@ func TestRecordedLlamaStreams(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := receive(unframedHead, string(body))
-		if want == "" && (got.Err != nil || got.Output != len(got.Gaps)+1) || !strings.Contains(fmt.Sprint(got.Err), want) {
+		good := got.Err == nil && got.Output == len(got.Gaps)+1
+		if want == "" && !good || !strings.Contains(fmt.Sprint(got.Err), want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -228,7 +229,7 @@ func BenchmarkEvent(b *testing.B) {
 }
 
 // The parser reuses its result when a response's headers match the previous one's. It must notice every change that matters.
-func TestEachHeadOfAConnectionIsReadForItself(t *testing.T) {
+func TestChangedHeadersOnAConnectionAreParsedAgain(t *testing.T) {
 	whole := strings.Join(streamOf(wordEvent, usageEvent, doneEvent)[1:], "")
 	var r response
 	for _, c := range []struct {

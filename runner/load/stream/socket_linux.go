@@ -12,9 +12,9 @@ import (
 	"unsafe"
 )
 
-// recheck is how often a silent socket is read again.
+// recheckInterval is how often a silent socket is read again.
 // epoll gives no separate wake-up for a close that arrives together with data, so such a close could otherwise go unnoticed.
-const recheck = time.Second
+const recheckInterval = time.Second
 
 type readBuffer [32 << 10]byte
 
@@ -61,17 +61,17 @@ func (c *Conn) read() error {
 				return true
 			case r.events.done: // [DONE] has come, so wait only briefly for the end of the HTTP response
 				setDeadline(r.events.doneAt + endGrace)
-			case deadline-now < recheck/4: // move the deadline only when it is near, not on every read
-				setDeadline(now + recheck)
+			case deadline-now < recheckInterval/4: // move the deadline only when it is near, not on every read
+				setDeadline(now + recheckInterval)
 			}
-			// A short read has emptied the socket. But if only a close ends the body (inUnframed), read again to see that close.
-			if int(n) < len(buffer) && r.state != inUnframed {
+			// A short read has emptied the socket. But if only a close ends the body (inUnframedBody), read again to see that close.
+			if int(n) < len(buffer) && r.state != inUnframedBody {
 				return false
 			}
 		}
 	}
 	for {
-		setDeadline(time.Since(r.sent) + recheck)
+		setDeadline(time.Since(r.sent) + recheckInterval)
 		err := raw.Read(readable)
 		if err == nil {
 			return failure

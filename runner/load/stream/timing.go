@@ -31,10 +31,10 @@ const (
 
 // Thresholds for telling apart the kinds of stream.
 const (
-	atOnceRatio     = 20  // a reply may have come at once if its first output took this many times as long as the rest
-	tokensPerStray  = 50  // up to one token in this many may lack a chunk of its own, without suggesting bundled or hidden tokens
-	hiddenTimeShare = 0.8 // hidden tokens are plausible if this share of their estimated time fits before the first output
-	burstGapRatio   = 10  // a gap within a burst is this many times shorter than the mean gap
+	atOnceRatio           = 20  // a reply may have come at once if its first output took this many times as long as the rest
+	tokensPerMissingChunk = 50  // up to one token in this many may lack a chunk of its own, without suggesting bundled or hidden tokens
+	hiddenTimeShare       = 0.8 // hidden tokens are plausible if this share of their estimated time fits before the first output
+	burstGapRatio         = 10  // a gap within a burst is this many times shorter than the mean gap
 )
 
 // textSizes describes the text of a stream, which is the only sign of how many tokens each chunk holds.
@@ -62,36 +62,36 @@ func (t *textSizes) noteFirst(text []byte, c chunk) {
 	t.firstIsSpace = len(text) > 0 && len(bytes.Trim(text, " ")) == 0 || string(text) == `\n`
 }
 
-// The methods below work on events, the parsed chunks of one reply. Its first, second and last are when those chunks with output
-// arrived, and end is when the output ended, all timed from the request. gaps holds the histogram bucket of each time between
-// such chunks. blanks and lateBlanks count the chunks whose token prints as nothing, before and after the first output.
+// In the methods below, times count from the request, and gaps holds the histogram bucket of each time between chunks with output.
+// A blank is a chunk whose token prints as nothing. Leading and later blanks come before and after the first output.
 
 // dropPadding ignores a first chunk of white space that usage does not count as a token. Gateways send one to keep a stream open.
-func (e *events) dropPadding() {
-	if e.text.firstIsSpace && e.outputChunks > 1 && e.outputChunks == e.usage.output+1 {
+func (e *eventParser) dropPadding() {
+	if e.sizes.firstIsSpace && e.outputChunks > 1 && e.outputChunks == e.usage.output+1 {
 		e.outputChunks--
-		e.first = e.second
+		e.firstAt = e.secondAt
 		e.gaps = e.gaps[1:]
 	}
 }
 
 // timing works out a finished reply's Timing.
-func (e *events) timing() Timing {
+func (e *eventParser) timing() Timing {
 	tokens := e.usage.output
 	if e.outputChunks == 0 {
-		return Timing{Early: tokens / max(e.blanks, 1)}
+		return Timing{Early: tokens / max(e.leadingBlanks, 1)}
 	}
 	if e.cameAtOnce() {
 		return Timing{Early: tokens, LeastGap: model.HistogramBuckets} // past the last bucket, so no gap counts as ITL
 	}
-	later := e.laterChunks()
-	t := e.firstChunkTiming(later)
+	laterChunks := e.chunksAfterFirst()
+	t := e.firstChunkTiming(laterChunks)
 
-	var burst int
-	burst, t.LeastGap = e.bursts()
+	var chunksInFirstBurst int
+	chunksInFirstBurst, t.LeastGap = e.bursts()
 	// Chunks that arrived in one burst with the first were made before it too, so their share of the remaining tokens is also early.
 	withBurst := func(early int) int {
-		return early + int(math.Round(float64((tokens-early)*burst)/float64(max(later, 1))))
+		tokensInBurst := float64((tokens-early)*chunksInFirstBurst) / float64(max(laterChunks, 1))
+		return early + int(math.Round(tokensInBurst))
 	}
 	t.Early = withBurst(t.Early)
 	if t.IfHidden > 0 {
@@ -104,12 +104,12 @@ func (e *events) timing() Timing {
 func bucketOf(d time.Duration) uint16 { return uint16(model.Bucket(float64(d) / 1e6)) }
 
 // cameAtOnce reports whether the whole reply was one burst, so that nothing is known of its pace.
-func (e *events) cameAtOnce() bool {
-	span := e.end - e.first
+func (e *eventParser) cameAtOnce() bool {
+	span := e.endAt - e.firstAt
 	if span < fastestToken*time.Duration(e.usage.output-1) {
 		return true
 	}
-	if span > e.first/atOnceRatio || e.end-e.last >= burstGap {
+	if span > e.firstAt/atOnceRatio || e.endAt-e.lastAt >= burstGap {
 		return false
 	}
 	// A fast engine spaces its tokens. A gateway that empties its buffer does not, though up to one gap in four may be longer.
@@ -123,48 +123,49 @@ func (e *events) cameAtOnce() bool {
 }
 
 // meanGap is the mean time between chunks with output, or 0 if there is only one.
-func (e *events) meanGap() time.Duration {
-	return (e.last - e.first) / time.Duration(max(e.outputChunks-1, 1))
+func (e *eventParser) meanGap() time.Duration {
+	return (e.lastAt - e.firstAt) / time.Duration(max(e.outputChunks-1, 1))
 }
 
-// laterChunks counts the chunks after the first output. The server may spend the time between its last text and its end
+// chunksAfterFirst counts the chunks after the first output. The server may spend the time between its last text and its end
 // on tokens that it does not send, so that time counts as the chunks that would fit in it at the mean gap.
-func (e *events) laterChunks() int {
-	silent := e.lateBlanks
+func (e *eventParser) chunksAfterFirst() int {
+	silent := e.laterBlanks
 	if gap := e.meanGap(); gap > 0 {
 		unsent := e.usage.output - e.outputChunks
-		silent = max(silent, min(int((e.end-e.last)/gap), unsent))
+		silent = max(silent, min(int((e.endAt-e.lastAt)/gap), unsent))
 	}
 	return e.outputChunks - 1 + silent
 }
 
 // firstChunkTiming counts the tokens up to the end of the first chunk with output.
-func (e *events) firstChunkTiming(later int) Timing {
+func (e *eventParser) firstChunkTiming(laterChunks int) Timing {
 	tokens := e.usage.output
-	if e.text.firstTokens > 0 && e.text.firstTokens < tokens {
-		return Timing{Early: e.text.firstTokens}
+	if e.sizes.firstTokens > 0 && e.sizes.firstTokens < tokens {
+		return Timing{Early: e.sizes.firstTokens}
 	}
-	unexplained := tokens - e.blanks - 1 - later // tokens beyond one for each chunk
-	if unexplained <= max(tokens/tokensPerStray, 1) {
+	unexplained := tokens - e.leadingBlanks - 1 - laterChunks // tokens beyond one for each chunk
+	if unexplained <= max(tokens/tokensPerMissingChunk, 1) {
 		// A blank first chunk counts as a token only if the later chunks do not account for all tokens.
-		return Timing{Early: 1 + max(min(e.blanks, tokens-1-later), 0)}
+		blankTokens := max(min(e.leadingBlanks, tokens-1-laterChunks), 0)
+		return Timing{Early: 1 + blankTokens}
 	}
 
 	// There are more tokens than chunks. If the server bundles them, share them out by the length of each chunk's text,
 	// and count a blank as a chunk of average length.
-	meanBytes := float64(e.text.bytes) / float64(e.outputChunks)
-	untilFirst := float64(e.blanks)*meanBytes + float64(e.text.firstBytes)
-	all := float64(e.blanks+1+later) * meanBytes
-	t := Timing{Early: max(int(math.Round(float64(tokens)*untilFirst/all)), 1)}
+	meanBytes := float64(e.sizes.bytes) / float64(e.outputChunks)
+	bytesUntilFirst := float64(e.leadingBlanks)*meanBytes + float64(e.sizes.firstBytes)
+	allBytes := float64(e.leadingBlanks+1+laterChunks) * meanBytes
+	t := Timing{Early: max(int(math.Round(float64(tokens)*bytesUntilFirst/allBytes)), 1)}
 
 	// Or the server hid its first tokens. That is plausible if the chunks are single words,
 	// and the hidden tokens could have been made before the first output, at the pace of the visible ones.
-	visible := later + e.text.extraWords
+	visible := laterChunks + e.sizes.extraWords
 	hidden := tokens - 1 - visible
-	singleWords := 4*e.text.extraWords < unexplained // extra words account for under a quarter of those tokens
-	if singleWords && later > 0 {
-		hiddenTime := float64(hidden) * float64(e.end-e.first) / float64(visible)
-		if hiddenTimeShare*hiddenTime <= float64(e.first) {
+	singleWords := 4*e.sizes.extraWords < unexplained // extra words account for under a quarter of those tokens
+	if singleWords && laterChunks > 0 {
+		hiddenTime := float64(hidden) * float64(e.endAt-e.firstAt) / float64(visible)
+		if hiddenTimeShare*hiddenTime <= float64(e.firstAt) {
 			t.IfHidden = hidden + 1
 		}
 	}
@@ -174,20 +175,20 @@ func (e *events) firstChunkTiming(later int) Timing {
 
 // bursts counts the chunks that arrived together with the first. If over three in four arrive together with their
 // predecessor, a gateway is buffering them, and leastGap is the lowest bucket of the gaps between its bursts.
-func (e *events) bursts() (withFirst int, leastGap uint16) {
-	together := bucketOf(min(e.meanGap()/burstGapRatio, burstGap))
+func (e *eventParser) bursts() (withFirst int, leastGap uint16) {
+	burstBucket := bucketOf(min(e.meanGap()/burstGapRatio, burstGap))
 	inBursts := 0
 	for i, gap := range e.gaps {
-		if gap >= together {
+		if gap >= burstBucket {
 			continue
 		}
 		inBursts++
-		if withFirst == i {
+		if withFirst == i { // every gap so far was short
 			withFirst++
 		}
 	}
 	if 4*inBursts > 3*len(e.gaps) {
-		return withFirst, together
+		return withFirst, burstBucket
 	}
 	return withFirst, 0
 }

@@ -122,7 +122,7 @@ func TestGapsWithinAGatewaysBurstsAreNotITL(t *testing.T) {
 func TestAStallIsNotTakenForTheEndOfABurst(t *testing.T) {
 	chunks := chunked(100, 1, " the")
 	shifted(chunks[90:], 2000) // a stall of 22 s before the last ten tokens
-	var e events
+	var e eventParser
 	for _, c := range chunks {
 		e.feed([]byte("data: "+wordEvent+"\n\n"), time.Duration(c.lastToken)*tokenTime)
 	}
@@ -164,7 +164,7 @@ func TestAFastEngineIsToldFromAGatewayThatEmptiesItsBuffer(t *testing.T) {
 		"a flush":                   {func(i time.Duration) time.Duration { return i * 50 * time.Microsecond }, true},
 		"a flush with one pause":    {func(i time.Duration) time.Duration { return i / 20 * 3 * time.Millisecond }, true},
 	} {
-		var e events
+		var e eventParser
 		for i := range time.Duration(tokens) {
 			e.feed([]byte("data: "+wordEvent+"\n\n"), 2*time.Second+c.after(i))
 		}

@@ -25,10 +25,10 @@ type Screen struct {
 	area          ui.Rect
 	scrolledRight int // columns scrolled to the right
 
-	pattern  string
-	match    model.Optional[int64] // the offset of the current match
-	centring bool                  // the match is to be centred once the lines around it have been read
-	search   *search               // nil unless a search is running
+	pattern       string
+	match         model.Optional[int64] // the offset of the current match
+	needsCentring bool                  // the match is to be centred once the lines around it have been read
+	search        *search               // nil unless a search is running
 }
 
 type (

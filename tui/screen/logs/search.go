@@ -77,7 +77,7 @@ func (s *Screen) continueSearch(result searchStepped) []ui.Action {
 
 func (s *Screen) jumpTo(found search) []ui.Action {
 	s.match = model.Known(found.At)
-	s.centring = true // for centreMatch
+	s.needsCentring = true
 	s.pane.ScrollTo(found.At)
 	actions := s.pane.Read()
 	if found.wrapped {
@@ -89,10 +89,10 @@ func (s *Screen) jumpTo(found search) []ui.Action {
 // centreMatch brings a new match into the middle of the view, once the lines around it have been read.
 func (s *Screen) centreMatch() {
 	excerpt := s.pane.Excerpt()
-	if !s.centring || !s.match.Known || s.pane.Reading() || len(excerpt.Lines) == 0 {
+	if !s.needsCentring || !s.match.Known || s.pane.Reading() || len(excerpt.Lines) == 0 {
 		return
 	}
-	s.centring = false
+	s.needsCentring = false
 	line := excerpt.LineAt(s.match.Value)
 	s.pane.ScrollTo(excerpt.OffsetOf(max(line-s.pane.Height()/2, 0)))
 	// Scroll sideways if the match lies beyond the right edge.
