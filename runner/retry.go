@@ -10,8 +10,8 @@ import (
 
 // Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all jobs if ids is empty, and returns
 // the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if
-// tuning has not chosen it (it is pruned). Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
-// The caller must have just read state, which Retry changes.
+// tuning has not chosen it (it is pruned). Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the
+// jobs' count of trials. The caller must have just read state, which Retry changes.
 func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobWithAttempts, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func (r retry) submit() ([]*model.JobWithAttempts, error) {
 func (r retry) freshStart(job *model.JobWithAttempts) *model.Event {
 	trials := 0 // stands for the plan's count
 	if len(r.trialIncreases) > 0 {
-		trials = 1 // or more, if the raised count still lacks more
+		trials = 1 // a minimum: the start runs all that is missing from the raised count
 	}
 	return job.FreshStartEvent("", model.RetryOpenVerdict, r.remeasure[job], trials)
 }
