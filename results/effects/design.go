@@ -40,21 +40,21 @@ type design struct {
 // A factor is a setting that takes part in the fit.
 type factor struct {
 	grid.Axis
-	condition bool // it is constant within each group of compared configs, as a workload or load is, so it cannot be tuned
-	entangled bool // partly confounded: some of its values differ only where earlier factors differ too
-	perJob    bool // all configs of a job have the same value, so it can be mistaken for a lucky server start
+	constantInGroup  bool // configs that are ranked together share its value, as with a workload or load, so it cannot be tuned
+	partlyConfounded bool // some of its values differ only where earlier factors differ too
+	perJob           bool // all configs of a job have the same value, so it can be mistaken for a lucky server start
 }
 
 // A partition splits the rows into subsets, such as one for each value of a setting.
 type partition struct {
-	of      []int // each row's subset
-	subsets int   // how many there are
+	subsetOf    []int // by row
+	subsetCount int
 }
 
 func (f factor) partition() partition { return partition{f.Index, len(f.Values)} }
 
 func partitionBy[K comparable](rows int, key func(row int) K) partition {
-	p := partition{of: make([]int, rows)}
+	p := partition{subsetOf: make([]int, rows)}
 	subsets := map[K]int{}
 	for row := range rows {
 		k := key(row)
@@ -63,20 +63,20 @@ func partitionBy[K comparable](rows int, key func(row int) K) partition {
 			subset = len(subsets)
 			subsets[k] = subset
 		}
-		p.of[row] = subset
+		p.subsetOf[row] = subset
 	}
-	p.subsets = len(subsets)
+	p.subsetCount = len(subsets)
 	return p
 }
 
 // cross has a subset for each pair of a's and b's subsets that occurs.
 func cross(a, b partition) partition {
-	return partitionBy(len(a.of), func(row int) int { return a.of[row]*b.subsets + b.of[row] })
+	return partitionBy(len(a.subsetOf), func(row int) int { return a.subsetOf[row]*b.subsetCount + b.subsetOf[row] })
 }
 
 // determines reports whether all rows of a subset have the same value on an axis.
 func (p partition) determines(axis grid.Axis) bool {
-	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.subsets), Index: p.of})
+	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.subsetCount), Index: p.subsetOf})
 }
 
 // usableRows keeps the configs that rank, and those that are excluded only for missing a limit. The figures
@@ -85,7 +85,7 @@ func usableRows(r *rank.Ranking) (usable, leftOut []*rank.Row) {
 	for row := range r.Rows() {
 		switch {
 		case row.Config.RemovedByEdit || row.Has(rank.FlagProbe):
-			// A config that an edit replaced, or a load that a search only passed through, is no part of the experiment.
+			// Skip a config that an edit of the sweep removed, and a probe: a load that a search tried on the way to its answer.
 		case row.Value.Known && (row.Rank > 0 || len(row.ExcludingFlags(rank.FlagSLO)) == 0): // no flag but FlagSLO excludes it
 			usable = append(usable, row)
 		default:
@@ -109,8 +109,8 @@ func newDesign(rows []*rank.Row, by model.Metric) *design {
 	})
 	d.prior = newPrior(rows, by, d.scale)
 	axes := d.settings()
-	axes = d.withGroups(axes, workloadFactor, func(g *rank.Group) string { return g.Workload })
-	axes = d.withGroups(axes, loadFactor, func(g *rank.Group) string { return g.Load })
+	axes = d.withGroupAxis(axes, workloadFactor, func(g *rank.Group) string { return g.Workload })
+	axes = d.withGroupAxis(axes, loadFactor, func(g *rank.Group) string { return g.Load })
 	d.chooseFactors(axes)
 	return d
 }
@@ -127,7 +127,7 @@ func (d *design) settings() []grid.Axis {
 	}
 	axes := grid.Axes(configs)
 	for _, axis := range axes {
-		// A load key that is determined by (Follows) a searched one is an outcome too.
+		// axis.Follows names the setting that determines this one. A load key that a searched one determines is an outcome too.
 		if searched[axis.Follows] && isLoadKey(axis.Name) {
 			searched[axis.Name] = true
 		}
@@ -139,14 +139,14 @@ func isLoadKey(name string) bool {
 	return slices.ContainsFunc(model.LoadKeys, func(k model.LoadKey) bool { return k.Name == name })
 }
 
-// describesRequests reports whether a setting can be what sets workloads or loads apart.
+// describesRequests reports whether a setting is part of the workload or the load, as opposed to the server.
 func describesRequests(name string) bool {
 	return isLoadKey(name) || name == "model" || name == workloadFactor || name == loadFactor
 }
 
-// withGroups adds an axis for the workload or the load of the ranking's groups, unless the settings already distinguish those groups.
+// withGroupAxis adds an axis for the workload or the load of the ranking's groups, unless the settings already distinguish those groups.
 // Otherwise a setting would be credited with the effect of an easier workload.
-func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Group) string) []grid.Axis {
+func (d *design) withGroupAxis(axes []grid.Axis, name string, label func(*rank.Group) string) []grid.Axis {
 	values := make([]model.Value, len(d.rows))
 	labels := map[*rank.Group]model.Value{}
 	for i, row := range d.rows {
@@ -205,7 +205,7 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 			continue
 		}
 		terms += len(axis.Values)
-		candidates = append(candidates, factor{Axis: axis, condition: groups.determines(axis), perJob: d.jobs.determines(axis)})
+		candidates = append(candidates, factor{Axis: axis, constantInGroup: groups.determines(axis), perJob: d.jobs.determines(axis)})
 	}
 	// added is how many of a candidate's coefficients are linearly independent of the earlier candidates'.
 	for i, added := range newEquations(partitionsOf(candidates), d.response).independentTerms() {
@@ -214,7 +214,7 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 			d.skipped = append(d.skipped, Skipped{f.Name, d.determiningFactors(f.Axis)})
 			continue
 		}
-		f.entangled = added < len(f.Values)-1
+		f.partlyConfounded = added < len(f.Values)-1
 		d.factors = append(d.factors, f)
 	}
 }
@@ -275,38 +275,38 @@ func partitionsOf(factors []factor) []partition {
 // A scale turns figures into responses, whose differences are relative changes. It takes logarithms, since settings
 // tend to multiply a figure. If some figure is 0, as a goodput can be, it only divides by the mean.
 type scale struct {
-	linear bool
-	unit   float64 // the mean figure
+	linear     bool
+	meanFigure float64
 }
 
 func newScale(rows []*rank.Row) scale {
 	var s scale
 	for _, row := range rows {
 		s.linear = s.linear || row.Value.Value <= 0
-		s.unit += math.Abs(row.Value.Value) / float64(len(rows))
+		s.meanFigure += math.Abs(row.Value.Value) / float64(len(rows))
 	}
-	if s.unit == 0 {
-		s.unit = 1
+	if s.meanFigure == 0 {
+		s.meanFigure = 1
 	}
 	return s
 }
 
 func (s scale) response(figure float64) float64 {
 	if s.linear {
-		return figure / s.unit
+		return figure / s.meanFigure
 	}
-	return math.Log(figure / s.unit)
+	return math.Log(figure / s.meanFigure)
 }
 
 func (s scale) figure(response float64) float64 {
 	if s.linear {
-		return max(response*s.unit, 0)
+		return max(response*s.meanFigure, 0)
 	}
-	return math.Exp(response) * s.unit
+	return math.Exp(response) * s.meanFigure
 }
 
-// share turns a difference between responses into a share of the lower figure. On a linear scale, it is a share of the mean.
-func (s scale) share(difference float64) float64 {
+// relativeChange turns a difference between responses into a share of the lower figure. On a linear scale, it is a share of the mean.
+func (s scale) relativeChange(difference float64) float64 {
 	if s.linear {
 		return difference
 	}

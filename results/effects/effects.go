@@ -91,7 +91,7 @@ func Analyze(r *rank.Ranking) *Analysis {
 // effect describes the factor at index. The fitted terms are logarithms; d.scale turns them back into figures and shares.
 func (d *design) effect(index int, full *fullFit) Effect {
 	f := d.factors[index]
-	e := Effect{Param: f.Name, Values: make([]Level, len(f.Values)), Entangled: f.entangled}
+	e := Effect{Param: f.Name, Values: make([]Level, len(f.Values)), Entangled: f.partlyConfounded}
 	terms := full.terms[index]
 	others := full.average() - mean(terms) // what all other settings add, on average
 	for i, v := range f.Values {
@@ -104,10 +104,10 @@ func (d *design) effect(index int, full *fullFit) Effect {
 			level.Ranked++
 		}
 	}
-	e.Size = d.scale.share(slices.Max(terms) - slices.Min(terms))
-	e.Alone = e.Size >= leastSize && d.actsAlone(index, full)
+	e.Size = d.scale.relativeChange(slices.Max(terms) - slices.Min(terms))
+	e.Alone = e.Size >= minEffectSize && d.hasMainEffect(index, full)
 	e.Matters = e.Alone || slices.ContainsFunc(full.pairs, func(p pair) bool { return p.a == index || p.b == index })
-	if !f.condition && d.by.Direction() != model.NoDirection {
+	if !f.constantInGroup && d.by.Direction() != model.NoDirection {
 		e.Best = bestLevel(e.Values, d.by)
 	}
 	return e
@@ -143,10 +143,10 @@ func (d *design) interaction(index int, full *fullFit) Interaction {
 	for i := range figures {
 		figures[i] = make([]model.Optional[float64], len(b.Values))
 	}
-	for config, cell := range p.cells.of { // a cell is one combination of the two settings' values
+	for config, cell := range p.cells.subsetOf { // a cell is one combination of the two settings' values
 		i, j := a.Index[config], b.Index[config]
 		figures[i][j] = model.Known(d.scale.figure(others + termsA[i] + termsB[j] + termsAB[cell]))
 	}
-	size := d.scale.share(slices.Max(termsAB) - slices.Min(termsAB))
+	size := d.scale.relativeChange(slices.Max(termsAB) - slices.Min(termsAB))
 	return Interaction{A: a.Name, B: b.Name, AValues: a.Values, BValues: b.Values, Figures: figures, Size: size}
 }

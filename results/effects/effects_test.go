@@ -18,13 +18,13 @@ var long = flag.Bool("long", false, "run the simulations at the size whose figur
 
 // A simulation is a made-up sweep over settings named a, b, c and so on, whose values are 0, 1, 2 and so on.
 type simulation struct {
-	values     []int                  // how many each setting has
-	loads      bool                   // the last setting is a load, so configs that differ only in it share a server start
-	trials     int                    // of each config; 0 means 1
-	trialNoise float64                // the standard deviation between trials, as a share
-	startShift float64                // the same between server starts
-	holes      float64                // the share of configs that are left out at random
-	truth      func(at []int) float64 // the true figure at these values of the settings; 0 leaves the config out
+	values       []int                  // how many each setting has
+	loads        bool                   // the last setting is a load, so configs that differ only in it share a server start
+	trials       int                    // of each config; 0 means 1
+	trialNoise   float64                // the standard deviation between trials, as a share
+	startNoise   float64                // the same, between server starts
+	missingShare float64                // of configs, which are left out at random
+	truth        func(at []int) float64 // the true figure at these values of the settings; 0 leaves the config out
 }
 
 // flat is the truth in which no setting has an effect.
@@ -32,25 +32,25 @@ func flat([]int) float64 { return 100 }
 
 func (s simulation) configs(seed uint64) []model.Config {
 	random := rand.New(rand.NewPCG(seed, 7))
-	shifts := map[string]float64{}
+	startFactors := map[string]float64{}
 	var configs []model.Config
 	for _, at := range combinations(s.values) {
-		if s.truth(at) == 0 || random.Float64() < s.holes {
+		if s.truth(at) == 0 || random.Float64() < s.missingShare {
 			continue
 		}
 		c := model.Config{Name: fmt.Sprint(at), Job: fmt.Sprint(at)}
 		if s.loads {
 			c.Job = fmt.Sprint(at[:len(at)-1])
 		}
-		if shifts[c.Job] == 0 {
-			shifts[c.Job] = math.Exp(s.startShift * random.NormFloat64())
+		if startFactors[c.Job] == 0 {
+			startFactors[c.Job] = math.Exp(s.startNoise * random.NormFloat64())
 		}
 		for i, v := range at {
 			c.Params = append(c.Params, model.Param{Name: string(rune('a' + i)), Value: model.ValueOf(v)})
 		}
 		var figures []float64
 		for range max(s.trials, 1) {
-			figures = append(figures, s.truth(at)*shifts[c.Job]*math.Exp(s.trialNoise*random.NormFloat64()))
+			figures = append(figures, s.truth(at)*startFactors[c.Job]*math.Exp(s.trialNoise*random.NormFloat64()))
 		}
 		configs = append(configs, withTrials(c, figures...))
 	}
@@ -128,16 +128,16 @@ func TestNothingMattersInPureNoise(t *testing.T) {
 		seeds = 4000
 	}
 	for name, s := range map[string]simulation{
-		"3 values, 3 trials":             {values: []int{3}, trials: 3, trialNoise: 0.02, startShift: 0.01},
-		"2x2, 3 trials":                  {values: []int{2, 2}, trials: 3, trialNoise: 0.03, startShift: 0.01},
-		"2x2, shift of 2%":               {values: []int{2, 2}, trials: 3, trialNoise: 0.01, startShift: 0.02},
-		"2x3, shift of 3%":               {values: []int{2, 3}, trials: 3, trialNoise: 0.01, startShift: 0.03},
-		"2x2 jobs at 4 loads, one trial": {values: []int{2, 2, 4}, loads: true, trialNoise: 0.1, startShift: 0.03},
-		"3x4, noisy trials":              {values: []int{3, 4}, trials: 3, trialNoise: 0.2, startShift: 0.01},
-		"3x4, large shift":               {values: []int{3, 4}, trials: 3, trialNoise: 0.01, startShift: 0.06},
+		"3 values, 3 trials":             {values: []int{3}, trials: 3, trialNoise: 0.02, startNoise: 0.01},
+		"2x2, 3 trials":                  {values: []int{2, 2}, trials: 3, trialNoise: 0.03, startNoise: 0.01},
+		"2x2, shift of 2%":               {values: []int{2, 2}, trials: 3, trialNoise: 0.01, startNoise: 0.02},
+		"2x3, shift of 3%":               {values: []int{2, 3}, trials: 3, trialNoise: 0.01, startNoise: 0.03},
+		"2x2 jobs at 4 loads, one trial": {values: []int{2, 2, 4}, loads: true, trialNoise: 0.1, startNoise: 0.03},
+		"3x4, noisy trials":              {values: []int{3, 4}, trials: 3, trialNoise: 0.2, startNoise: 0.01},
+		"3x4, large shift":               {values: []int{3, 4}, trials: 3, trialNoise: 0.01, startNoise: 0.06},
 		"2x2x2, one trial":               {values: []int{2, 2, 2}, trialNoise: 0.1},
-		"3x3x2x2 with holes":             {values: []int{3, 3, 2, 2}, trials: 2, trialNoise: 0.03, startShift: 0.03, holes: 0.3},
-		"3x2 jobs at 5 loads, shifts":    {values: []int{3, 2, 5}, loads: true, trials: 3, trialNoise: 0.01, startShift: 0.04},
+		"3x3x2x2 with holes":             {values: []int{3, 3, 2, 2}, trials: 2, trialNoise: 0.03, startNoise: 0.03, missingShare: 0.3},
+		"3x2 jobs at 5 loads, shifts":    {values: []int{3, 2, 5}, loads: true, trials: 3, trialNoise: 0.01, startNoise: 0.04},
 	} {
 		s.truth = flat
 		quiet := 0
@@ -166,7 +166,7 @@ func TestPlantedEffectsAreFoundInOrder(t *testing.T) {
 	for _, holes := range []float64{0, 0.25} {
 		right := 0
 		for seed := range uint64(seeds) {
-			s := simulation{values: []int{3, 2, 4, 2}, trials: 3, trialNoise: 0.02, startShift: 0.01, holes: holes, truth: truth}
+			s := simulation{values: []int{3, 2, 4, 2}, trials: 3, trialNoise: 0.02, startNoise: 0.01, missingShare: holes, truth: truth}
 			if summary(analyze(t, s.configs(seed))) == "[a d b a*d]" {
 				right++
 			}
@@ -177,7 +177,7 @@ func TestPlantedEffectsAreFoundInOrder(t *testing.T) {
 	}
 }
 
-func TestHolesDoNotFlatterAValue(t *testing.T) {
+func TestMissingCombinationsDoNotBiasAnEffect(t *testing.T) {
 	// b=1 costs a fifth, but only ran on the larger servers, so its plain mean is the higher one.
 	truth := func(at []int) float64 {
 		if at[1] == 1 && at[0] < 2 {

@@ -8,11 +8,11 @@ import (
 )
 
 // equations are the normal equations of a least-squares fit. A row is one observation, and its response is modelled as a
-// constant plus one term for each partition. A partition splits the rows into subsets, such as by the value of a setting:
-// p.of[row] is a row's subset, and p.subsets their number. Each subset has a term. Term 0 is the constant.
+// constant plus one term for each partition. A partition splits the rows into subsets, such as by the value of a setting.
+// Each subset has a term, which is its coefficient. Term 0 is the constant.
 type equations struct {
 	partitions []partition
-	first      []int // each partition's first term
+	firstTerm  []int // of each partition
 	response   []float64
 
 	gram    [][]float64 // for two terms, how many rows have both; only the lower triangle
@@ -24,8 +24,8 @@ func newEquations(partitions []partition, response []float64) *equations {
 	e := &equations{partitions: partitions, response: response, squares: floats.Dot(response, response)}
 	size := 1
 	for _, p := range partitions {
-		e.first = append(e.first, size)
-		size += p.subsets
+		e.firstTerm = append(e.firstTerm, size)
+		size += p.subsetCount
 	}
 	e.sums = make([]float64, size)
 	for i := range size {
@@ -48,7 +48,7 @@ func newEquations(partitions []partition, response []float64) *equations {
 func (e *equations) appendTerms(terms []int, row int) []int {
 	terms = append(terms, 0)
 	for i, p := range e.partitions {
-		terms = append(terms, e.first[i]+p.of[row])
+		terms = append(terms, e.firstTerm[i]+p.subsetOf[row])
 	}
 	return terms
 }
@@ -81,8 +81,8 @@ func factorize(matrix [][]float64, tolerance float64) [][]float64 {
 // The matrix holds counts of rows, so an independent term's pivot is far larger.
 const dependenceTolerance = 1e-6
 
-// forward solves lower * x = sums by forward substitution.
-func forward(lower [][]float64, sums []float64) []float64 {
+// forwardSubstitute solves lower * x = sums.
+func forwardSubstitute(lower [][]float64, sums []float64) []float64 {
 	x := make([]float64, len(sums))
 	for i, row := range lower {
 		if row[i] > 0 {
@@ -97,7 +97,7 @@ func (e *equations) independentTerms() []int {
 	lower := factorize(e.gram, dependenceTolerance)
 	counts := make([]int, len(e.partitions))
 	for i, p := range e.partitions {
-		for term := e.first[i]; term < e.first[i]+p.subsets; term++ {
+		for term := e.firstTerm[i]; term < e.firstTerm[i]+p.subsetCount; term++ {
 			if lower[term][term] > 0 {
 				counts[i]++
 			}
@@ -126,7 +126,7 @@ func (e *equations) residual() variation {
 // unexplained returns total less the variation that a fit to gram and sums explains.
 func unexplained(gram [][]float64, sums []float64, total variation) variation {
 	lower := factorize(gram, dependenceTolerance)
-	projection := forward(lower, sums)
+	projection := forwardSubstitute(lower, sums)
 	explained := variation{squares: floats.Dot(projection, projection)}
 	for i, row := range lower {
 		if row[i] > 0 {
@@ -144,9 +144,9 @@ func (e *equations) residualWith(extra partition) variation {
 		gram[i] = slices.Clone(e.gram[i])
 	}
 	sums := slices.Clone(e.sums)
-	total := variation{e.squares, len(e.response) - extra.subsets}
-	members := make([][]int, extra.subsets)
-	for row, subset := range extra.of {
+	total := variation{e.squares, len(e.response) - extra.subsetCount}
+	members := make([][]int, extra.subsetCount)
+	for row, subset := range extra.subsetOf {
 		members[subset] = append(members[subset], row)
 	}
 	counts := make([]float64, len(sums))
@@ -185,13 +185,13 @@ func (e *equations) residualWith(extra partition) variation {
 func (e *equations) solve(penalties []float64) (constant float64, terms [][]float64) {
 	gram := slices.Clone(e.gram)
 	for i, p := range e.partitions {
-		for term := e.first[i]; term < e.first[i]+p.subsets; term++ {
+		for term := e.firstTerm[i]; term < e.firstTerm[i]+p.subsetCount; term++ {
 			gram[term] = slices.Clone(gram[term])
 			gram[term][term] += penalties[i]
 		}
 	}
 	lower := factorize(gram, 0)
-	x := forward(lower, e.sums)
+	x := forwardSubstitute(lower, e.sums)
 	for i, row := range slices.Backward(lower) { // back substitution
 		if row[i] > 0 {
 			x[i] /= row[i]
@@ -199,7 +199,7 @@ func (e *equations) solve(penalties []float64) (constant float64, terms [][]floa
 		}
 	}
 	for i, p := range e.partitions {
-		terms = append(terms, x[e.first[i]:e.first[i]+p.subsets])
+		terms = append(terms, x[e.firstTerm[i]:e.firstTerm[i]+p.subsetCount])
 	}
 	return x[0], terms
 }

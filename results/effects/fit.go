@@ -13,20 +13,20 @@ import (
 // fit, and a variation is a sum of squares with its degrees of freedom.
 
 const (
-	// The accepted probability that pure noise makes any setting, or any pair of settings, seem to matter.
-	settingsRisk = 0.02
-	pairsRisk    = 0.01
+	// Significance levels: the accepted probability that pure noise makes any setting, or any pair of settings, seem to matter.
+	settingsAlpha = 0.02
+	pairsAlpha    = 0.01
 
-	// leastSize is the smallest effect that matters, as a share, however significant it is.
-	leastSize = 0.01
+	// minEffectSize is the smallest effect that matters, as a share, however significant it is.
+	minEffectSize = 0.01
 )
 
 // These ridge penalties are too small to change a fit. They only decide which term gets an effect that several
-// could equally explain: a plain setting first, then an entangled (partly confounded) one, then a pair.
+// could equally explain: a plain setting first, then a partly confounded one, then a pair.
 const (
-	settingPenalty   = 1e-7
-	entangledPenalty = 1e-5
-	pairPenalty      = 1e-3
+	settingPenalty    = 1e-7
+	confoundedPenalty = 1e-5
+	pairPenalty       = 1e-3
 )
 
 // A pair is two factors (settings in the regression) that interact.
@@ -54,7 +54,7 @@ type residuals struct{ all, betweenJobs variation }
 
 func (d *design) residualsOf(e *equations) residuals {
 	all := e.residual()
-	if d.jobs.subsets == len(d.rows) { // each job has one config
+	if d.jobs.subsetCount == len(d.rows) { // each job has one config
 		return residuals{all, all}
 	}
 	return residuals{all, all.minus(e.residualWith(d.jobs))}
@@ -70,16 +70,16 @@ func (r residuals) after(gain variation, perJob bool) residuals {
 }
 
 // findInteractions returns the pairs that explain more than noise would, the strongest first.
-// Each must pass an F-test (beyondNoise) against the residuals that are left.
+// Each must pass an F-test against the residuals that are left.
 func (d *design) findInteractions() []pair {
 	main := newEquations(partitionsOf(d.factors), d.response)
-	left := d.residualsOf(main)
+	remaining := d.residualsOf(main)
 	var candidates []pair
 	for b := range d.factors {
 		for a := range b {
 			p := pair{a: a, b: b, cells: cross(d.factors[a].partition(), d.factors[b].partition())}
 			p.perJob = d.factors[a].perJob && d.factors[b].perJob
-			p.gain = left.all.minus(main.residualWith(p.cells))
+			p.gain = remaining.all.minus(main.residualWith(p.cells))
 			if p.gain.freedom > 0 {
 				candidates = append(candidates, p)
 			}
@@ -87,30 +87,30 @@ func (d *design) findInteractions() []pair {
 	}
 	slices.SortStableFunc(candidates, func(x, y pair) int { return cmp.Compare(y.gain.variance(), x.gain.variance()) })
 
-	risk := pairsRisk / float64(len(candidates))
+	alpha := pairsAlpha / float64(len(candidates)) // Bonferroni's correction
 	chosen := partitionsOf(d.factors)
 	terms := len(main.sums)
-	mainResidual := left.all
+	mainResidual := remaining.all
 	var pairs []pair
 	for _, p := range candidates {
 		if len(pairs) == maxPairs {
 			break
 		}
-		// Skip a pair whose typical effect on a cell is under half of leastSize, and so too small to report.
-		tiny := p.gain.squares/float64(len(d.rows)) < leastSize*leastSize/4
-		if tiny || terms+p.cells.subsets > maxTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
+		// Skip a pair whose typical effect on a cell is under half of minEffectSize, and so too small to report.
+		tiny := p.gain.squares/float64(len(d.rows)) < minEffectSize*minEffectSize/4
+		if tiny || terms+p.cells.subsetCount > maxTerms || !d.isSignificant(p.gain, p.perJob, remaining.after(p.gain, p.perJob), alpha) {
 			continue
 		}
 		// If combinations are missing, a pair can seem to explain what a stronger pair already has.
-		if left.all != mainResidual { // some pair has been chosen
-			p.gain = left.all.minus(newEquations(chosen, d.response).residualWith(p.cells))
-			if !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
+		if remaining.all != mainResidual { // some pair has been chosen
+			p.gain = remaining.all.minus(newEquations(chosen, d.response).residualWith(p.cells))
+			if !d.isSignificant(p.gain, p.perJob, remaining.after(p.gain, p.perJob), alpha) {
 				continue
 			}
 		}
-		left = left.after(p.gain, p.perJob)
+		remaining = remaining.after(p.gain, p.perJob)
 		chosen = append(chosen, p.cells)
-		terms += p.cells.subsets
+		terms += p.cells.subsetCount
 		pairs = append(pairs, p)
 	}
 	return pairs
@@ -121,8 +121,8 @@ func (d *design) fitAll(pairs []pair) *fullFit {
 	partitions := partitionsOf(d.factors)
 	var penalties []float64
 	for _, f := range d.factors {
-		if f.entangled {
-			penalties = append(penalties, entangledPenalty)
+		if f.partlyConfounded {
+			penalties = append(penalties, confoundedPenalty)
 		} else {
 			penalties = append(penalties, settingPenalty)
 		}
@@ -134,7 +134,7 @@ func (d *design) fitAll(pairs []pair) *fullFit {
 	full := &fullFit{pairs: pairs, withoutPairs: slices.Clone(d.response)}
 	full.constant, full.terms = newEquations(partitions, d.response).solve(penalties)
 	for i, p := range pairs {
-		for row, cell := range p.cells.of {
+		for row, cell := range p.cells.subsetOf {
 			full.withoutPairs[row] -= full.terms[len(d.factors)+i][cell]
 		}
 	}
@@ -157,8 +157,8 @@ func (f *fullFit) average() float64 {
 
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
 
-// actsAlone reports whether the fit is worse without a factor's own terms, by more than noise: whether it has a main effect.
-func (d *design) actsAlone(index int, full *fullFit) bool {
+// hasMainEffect reports whether the fit is worse without a factor's own terms, by more than noise.
+func (d *design) hasMainEffect(index int, full *fullFit) bool {
 	f := d.factors[index]
 	// Also drop the factors that determine f, since they would take over its effect.
 	rest := slices.DeleteFunc(slices.Clone(d.factors), func(other factor) bool { return f.FixedBy(other.Axis) })
@@ -168,5 +168,5 @@ func (d *design) actsAlone(index int, full *fullFit) bool {
 	if left := full.residuals.all.freedom; left > 0 {
 		gain.squares *= float64(left) / float64(full.mainResidual.freedom)
 	}
-	return d.beyondNoise(gain, f.perJob, full.residuals, settingsRisk/float64(len(d.factors)))
+	return d.isSignificant(gain, f.perJob, full.residuals, settingsAlpha/float64(len(d.factors)))
 }

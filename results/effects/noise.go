@@ -9,11 +9,12 @@ import (
 )
 
 // To find which settings matter, the configs' figures are regressed on their settings; a design is that regression's input.
-// Noise is judged by how far the configs scatter around the fit. That scatter includes the shift, which trials on one server
-// start cannot show. These standard deviations, as fractions of the figure, bound the scatter.
+// Noise is judged by how far the configs scatter around the fit. That scatter includes the differences between server
+// starts, which trials on one start cannot show. These standard deviations, as fractions of the figure, bound the scatter.
 const (
-	usualStartShift   = 0.01
-	largestStartShift = 0.08
+	// Between server starts of one config.
+	usualStartNoise   = 0.01
+	largestStartNoise = 0.08
 
 	// For configs with a single trial, whose own noise is unknown.
 	usualTrialNoise   = 0.05
@@ -39,7 +40,7 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 		// The regression takes logarithms, so noise is relative to the config's own figure. On a linear scale it is relative to the mean of all.
 		unit := row.Value.Value
 		if s.linear {
-			unit = s.unit
+			unit = s.meanFigure
 		}
 		share := spread.SD / unit
 		p.variance += share * share * float64(spread.N-1)
@@ -57,31 +58,32 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 	return p
 }
 
-// beyondNoise is an F-test: it reports whether the probability that noise alone gives an effect's sum of squares is below risk.
+// isSignificant is an F-test: it reports whether the probability that noise alone gives an effect's sum of squares is below alpha.
 // unexplained is what the fit leaves over. perJob says that the effect is constant within each job, so only scatter between jobs counts.
-func (d *design) beyondNoise(explained variation, perJob bool, unexplained residuals, risk float64) bool {
+func (d *design) isSignificant(explained variation, perJob bool, unexplained residuals, alpha float64) bool {
 	if explained.freedom == 0 {
 		return false
 	}
 	scatter := unexplained.all
-	sharedBy := 1.0 // how many configs one start's shift moves
+	configsPerStart := 1.0
 	if perJob {
 		scatter = unexplained.betweenJobs
-		sharedBy = float64(len(d.rows)) / float64(d.jobs.subsets) // configs per job
+		configsPerStart = float64(len(d.rows)) / float64(d.jobs.subsetCount)
 	}
-	startVariance := sharedBy * usualStartShift * usualStartShift
+	startVariance := configsPerStart * usualStartNoise * usualStartNoise
 	pValue := func(variance, freedom float64) float64 {
 		return distuv.F{D1: float64(explained.freedom), D2: freedom}.Survival(explained.variance() / variance)
 	}
 
 	// Interactions that the fit lacks inflate the scatter. So whatever the scatter, an effect counts if even the largest plausible
 	// noise cannot explain it.
-	if pValue(d.prior.largest(sharedBy, unexplained.all.minus(unexplained.betweenJobs))) < risk {
+	withinJobs := unexplained.all.minus(unexplained.betweenJobs)
+	if pValue(d.prior.upperBound(configsPerStart, withinJobs)) < alpha {
 		return true
 	}
 	usual := d.prior.variance + startVariance
 	if scatter.freedom >= priorFreedom && scatter.variance() > usual {
-		return pValue(scatter.variance(), float64(scatter.freedom)) < risk
+		return pValue(scatter.variance(), float64(scatter.freedom)) < alpha
 	}
 	if scatter.freedom < priorFreedom && d.prior.freedom == 0 {
 		usual += usualTrialNoise * usualTrialNoise
@@ -89,15 +91,15 @@ func (d *design) beyondNoise(explained variation, perJob bool, unexplained resid
 	// The scatter is small or poorly known, so blend it with the usual noise.
 	freedom := float64(scatter.freedom + priorFreedom)
 	blended := (scatter.squares + priorFreedom*usual) / freedom
-	return pValue(max(blended, usual), freedom) < risk
+	return pValue(max(blended, usual), freedom) < alpha
 }
 
-// largest is the most noise that is plausible, with the degrees of freedom behind that figure.
-// Without repeated trials, the scatter among the loads of each job bounds the noise of one.
-func (p prior) largest(sharedBy float64, withinJobs variation) (variance, freedom float64) {
+// upperBound returns the largest plausible variance of the noise, and its degrees of freedom.
+// Without repeated trials, the scatter among the loads of each job stands in for the noise of a trial.
+func (p prior) upperBound(configsPerStart float64, withinJobs variation) (variance, freedom float64) {
 	const certain = 1000 // degrees of freedom for a variance that is taken as known
 	const largestTrialVariance = largestTrialNoise * largestTrialNoise
-	variance = sharedBy * largestStartShift * largestStartShift
+	variance = configsPerStart * largestStartNoise * largestStartNoise
 	if p.freedom == 0 {
 		if withinJobs.freedom == 0 || withinJobs.variance() > largestTrialVariance {
 			return variance + largestTrialVariance, certain

@@ -186,7 +186,7 @@ func TestItRecoversTheFullGridFromOneWithHoles(t *testing.T) {
 func TestItAgreesWithLeastSquaresOnARaggedGrid(t *testing.T) {
 	truth := func(at []int) float64 { return 100 * math.Pow(1.3, float64(at[0]-at[1])) }
 	// Settings a, b and c have 4, 3 and 3 values, numbered from 0. 40% of the configs are left out, and the seed is 3.
-	configs := simulation{values: []int{4, 3, 3}, trialNoise: 0.1, holes: 0.4, truth: truth}.configs(3)
+	configs := simulation{values: []int{4, 3, 3}, trialNoise: 0.1, missingShare: 0.4, truth: truth}.configs(3)
 	// x has the intercept in column 0, and value v > 0 of a setting in column offsets[setting]+v.
 	offsets := map[string]int{"a": 0, "b": 3, "c": 5}
 	x := mat.NewDense(len(configs), 8, nil)

@@ -36,22 +36,22 @@ var aiperfLatencies = map[model.Latency]string{
 	model.E2E:  "request_latency",
 }
 
-// timeUnit returns the milliseconds in a unit, or NaN for a unit that is no time.
-func timeUnit(unit string) float64 {
+// msPerUnit returns the milliseconds in a unit, or NaN for a unit that is no time.
+func msPerUnit(unit string) float64 {
 	switch strings.ToLower(strings.Trim(unit, " .")) {
 	case "ns", "nanoseconds":
 		return 1e-6
 	case "us", "µs", "microseconds":
 		return 1e-3
 	case "ms", "milliseconds":
-		return millisecond
+		return msPerMillisecond
 	case "s", "sec", "seconds":
-		return second
+		return msPerSecond
 	}
 	return math.NaN()
 }
 
-func unitOf(metric gjson.Result) float64 { return timeUnit(metric.Get("unit").Str) }
+func msPerUnitOf(metric gjson.Result) float64 { return msPerUnit(metric.Get("unit").Str) }
 
 func readAIPerfSummary(f *file, o object) error {
 	r := newRecord(aiperf)
@@ -79,10 +79,10 @@ func (r *record) readAIPerfFigures(o object) error {
 	for _, l := range model.Latencies {
 		name := aiperfLatencies[l]
 		metric := o.get(name)
-		if math.IsNaN(unitOf(metric)) && average(name) > 0 {
+		if math.IsNaN(msPerUnitOf(metric)) && average(name) > 0 {
 			return fmt.Errorf("the unit of %s must be ns, us, ms or sec, not %.20q", name, metric.Get("unit").Str)
 		}
-		r.setLatency(l, metric, statKeys{"avg", "p50", "p90", "p95", "p99"}, unitOf(metric))
+		r.setLatency(l, metric, statKeys{"avg", "p50", "p90", "p95", "p99"}, msPerUnitOf(metric))
 	}
 	t := &r.trial
 	t.Completed = toCount(average("request_count"))
@@ -90,7 +90,7 @@ func (r *record) readAIPerfFigures(o object) error {
 	if !t.Completed.Known && t.Metrics.IsZero() {
 		t.Completed = model.Known(0)
 	}
-	t.Seconds = positiveOrZero(average("benchmark_duration") * unitOf(o.get("benchmark_duration")) / second)
+	t.Seconds = positiveOrZero(average("benchmark_duration") * msPerUnitOf(o.get("benchmark_duration")) / msPerSecond)
 	tokens := func(total, mean string) int {
 		return toCount(cmp.Or(positiveOrZero(average(total)), average(mean)*float64(t.Completed.Value))).Value
 	}

@@ -74,19 +74,23 @@ func combineAIPerf(records []*record) []*record {
 // figures, because the JSONL can be cut short.
 func joinAIPerfFiles(records []*record) []*record {
 	exportName := func(r *record) string { return strings.TrimSuffix(stem(r.file.relativePath), "_aiperf") }
-	// A record with fromRequests is from the JSONL, one with figuresRounded from the CSV, and any other from the JSON.
-	summaries := map[string]*record{}
+	fromJSONL := func(r *record) bool { return r.fromRequests }
+	fromJSON := func(r *record) bool { return !r.fromRequests && !r.figuresRounded }
+	summaries := map[string]*record{} // each export's JSON, or else its CSV
 	for _, r := range records {
-		if r.tool == aiperf && !r.fromRequests && (!r.figuresRounded || summaries[exportName(r)] == nil) { // JSON rather than CSV
+		if r.tool != aiperf || fromJSONL(r) {
+			continue
+		}
+		if fromJSON(r) || summaries[exportName(r)] == nil {
 			summaries[exportName(r)] = r
 		}
 	}
 	return slices.DeleteFunc(records, func(r *record) bool {
-		if r.tool != aiperf || !r.fromRequests && !r.figuresRounded {
+		if r.tool != aiperf || fromJSON(r) {
 			return false
 		}
 		summary, ok := summaries[exportName(r)]
-		if ok && r.fromRequests {
+		if ok && fromJSONL(r) {
 			summary.addSampleSummary(r.trial)
 		}
 		return ok && summary != r

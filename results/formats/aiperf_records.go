@@ -63,7 +63,7 @@ func (l *requestLog) value(name string) gjson.Result { return l.metrics.get(name
 func (l *requestLog) readReply(s *model.Sample) {
 	latency := func(which model.Latency) float64 {
 		name := aiperfLatencies[which]
-		return positiveOrZero(number(l.value(name)) * unitOf(l.metrics.get(name)))
+		return positiveOrZero(number(l.value(name)) * msPerUnitOf(l.metrics.get(name)))
 	}
 	s.TTFT = latency(model.TTFT)
 	s.E2E = latency(model.E2E)
@@ -72,8 +72,8 @@ func (l *requestLog) readReply(s *model.Sample) {
 		l.unstreamed = true
 	}
 	gaps := l.metrics.get(aiperfLatencies[model.ITL])
-	unit := unitOf(gaps) // the factor to milliseconds
-	eachNumber(gaps.Get("value"), func(gap float64) { l.recording.ITL.Add(positiveOrZero(gap * unit)) })
+	unitMs := msPerUnitOf(gaps)
+	eachNumber(gaps.Get("value"), func(gap float64) { l.recording.ITL.Add(positiveOrZero(gap * unitMs)) })
 }
 
 func (l *requestLog) finish() model.Recording {

@@ -60,11 +60,11 @@ func (c *commandReader) readCommand(command string) bool {
 	}
 	clientArguments, isClient := after(clientPrograms)
 	serverArguments, isServer := after(serverPrograms)
-	start, goesOn := strings.CutSuffix(strings.TrimSpace(command), `\`)
+	start, endsInBackslash := strings.CutSuffix(strings.TrimSpace(command), `\`)
 	switch {
 	case !isClient && !isServer:
 		return false
-	case goesOn && len(command) < maxLineBytes:
+	case endsInBackslash && len(command) < maxLineBytes:
 		c.continued = start + " "
 	case isClient && strings.Contains(clientArguments, " --"):
 		c.client = slices.DeleteFunc(shellOptions(clientArguments), func(f field) bool { return !clientOptions[f.name] })
@@ -97,7 +97,7 @@ func (c *commandReader) appendClientOptions(block object) []field {
 	if isNew {
 		c.meanInput = meanInput
 	}
-	sameLengths := math.Abs(meanInput/c.meanInput-1) < promptLengths.narrowestGap // the least share by which lengths count as different
+	sameLengths := math.Abs(meanInput/c.meanInput-1) < promptLengths.narrowestGap // within sampling noise
 	if c.clientCommands > 1 || !isNew && !sameLengths {
 		c.client = nil
 	}

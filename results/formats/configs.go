@@ -40,8 +40,10 @@ func assemble(records []*record) *model.Results {
 func (r *record) deriveRoundedRates() {
 	t := &r.trial
 	exact := float64(t.Completed.Value) / t.Seconds
-	// Both figures have two decimals, so a duration over 100 times the rate is far more precise. exact must still round to the stated rate.
-	if t.Seconds > 100*r.figure(model.RPS) && math.Abs(exact-r.figure(model.RPS)) <= 0.005 {
+	stated := r.figure(model.RPS)
+	durationHasMoreDigits := t.Seconds > 100*stated // both are printed with two decimals
+	roundsToStated := math.Abs(exact-stated) <= 0.005
+	if durationHasMoreDigits && roundsToStated {
 		r.setFigure(model.RPS, exact) // a printed 0.21 requests/s can be 2% off
 	}
 	r.deriveThroughput()

@@ -17,7 +17,7 @@ import (
 // Each case is a folder of results, and the configs that it must give: "tp4 x3" is a config named tp4 with three trials.
 // vllmResult's first argument is a mean TTFT, which differs so that no result is taken for a copy of another. Further
 // arguments add or replace fields. By default a result has 100 requests of 1024 tokens in and 128 out, at concurrency 8.
-func TestWhatPoolsAndHowItIsNamed(t *testing.T) {
+func TestFilesAreGroupedIntoNamedConfigs(t *testing.T) {
 	const sweep = "SERVE--max-num-seqs=4-BENCH--max_concurrency=8/"
 	// `vllm bench sweep` appends the run's number and its overrides to each result.
 	run0 := strings.Replace(vllmResult(10), "}", `, "run_number": 0, "max-num-seqs": 4}`, 1)
@@ -159,7 +159,7 @@ func TestSettingsInNames(t *testing.T) {
 	}
 }
 
-func TestJobsSpanLoads(t *testing.T) {
+func TestConfigsThatDifferOnlyInLoadShareAJob(t *testing.T) {
 	jobs := map[string]string{}
 	for _, c := range (files{
 		"tp2_c8_38769a.json":  vllmResult(10),
@@ -217,7 +217,7 @@ func TestWhatSharesAWorkload(t *testing.T) {
 	expect(t, "repeats of different lengths", trialCounts(configs), "measured_isl1024 x1, measured_isl512 x1")
 }
 
-func TestALengthInANameIsAskedForOnlyIfSomeTrialReachedIt(t *testing.T) {
+func TestOutputLengthInAFileNameIsATargetOnlyIfSomeTrialReachedIt(t *testing.T) {
 	// asked returns the output tokens that the first trial counts as asked for, given the total output tokens of two trials
 	// whose names say out128. With 100 requests, full replies total 12800.
 	asked := func(a, b string) int {
@@ -230,8 +230,8 @@ func TestALengthInANameIsAskedForOnlyIfSomeTrialReachedIt(t *testing.T) {
 	expect(t, "where all stop early", asked("6201", "6649"), 0)
 }
 
-// A study here is eight configs whose lengths are drawn from one distribution, so all should get one workload.
-func TestChanceSeldomSplitsAStudy(t *testing.T) {
+// Each simulated study has eight configs whose lengths are drawn from one distribution, so they should get one workload.
+func TestSamplingNoiseInLengthsSeldomSplitsAWorkload(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	split := 0
 	const studies = 200

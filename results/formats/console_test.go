@@ -162,7 +162,7 @@ func TestSeveralBlocksInAFile(t *testing.T) {
 	}
 }
 
-func TestACommandCoversLaterBlocksOnlyOfItsLengths(t *testing.T) {
+func TestACommandAppliesToLaterBlocksOnlyIfTheirPromptLengthsMatch(t *testing.T) {
 	const command = "vllm bench serve --dataset-name random --random-input-len 1024 --random-output-len 128\n"
 	longer := strings.Replace(consoleBlock(12), "102400", "409600", 1)
 	configs := files{"notes.md": command + "# a\n" + consoleBlock(10) + "# b\n" + consoleBlock(11) + "# c\n" + longer}.readConfigs(t)
@@ -206,7 +206,7 @@ func TestACommandWithoutARateSendsAllAtOnce(t *testing.T) {
 }
 
 // The log ends in the middle of "123.45", which must not be read as a TTFT of 12.
-func TestALogThatEndsInAFigureDoesNotWinByIt(t *testing.T) {
+func TestALatencyCutOffByTheEndOfTheLogIsIgnored(t *testing.T) {
 	whole := consoleBlock(123.45)
 	c := files{"cut.log": whole[:strings.Index(whole, "123.45")+2]}.readConfigs(t)[0]
 	expectFigures(t, c.Pooled, map[string]float64{"ttft.mean": missing, "output_tps": 1280})

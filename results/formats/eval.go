@@ -22,8 +22,8 @@ type Score struct {
 	Stderr model.Optional[float64]
 }
 
-// accuracies are the metrics that count as a score, in order of preference. Perplexity and its like, where lower wins, do not.
-var accuracies = []string{"exact_match", "acc", "acc_norm", "pass@1", "pass_at_1", "prompt_level_strict_acc", "math_verify", "em", "f1"}
+// accuracyMetrics are the metrics that count as a score, in order of preference. Perplexity and its like, where lower wins, do not.
+var accuracyMetrics = []string{"exact_match", "acc", "acc_norm", "pass@1", "pass_at_1", "prompt_level_strict_acc", "math_verify", "em", "f1"}
 
 var errNotEval = fmt.Errorf("%w of lm-eval", ErrNotResult)
 
@@ -47,7 +47,7 @@ func ReadEval(path string) ([]Score, error) {
 	})
 	scores = slices.DeleteFunc(scores, func(s Score) bool { return inGroup[s.Task] })
 	if len(scores) == 0 {
-		return nil, errors.New(path + ": no task has one of these scores: " + strings.Join(accuracies, ", "))
+		return nil, errors.New(path + ": no task has one of these scores: " + strings.Join(accuracyMetrics, ", "))
 	}
 	return scores, nil
 }
@@ -88,12 +88,12 @@ func markSubtasks(groups gjson.Result, group string, marked map[string]bool) {
 	}
 }
 
-// scoreOf picks the first of accuracies that a task has. If lm-eval reports it under several answer filters, the strict
+// scoreOf picks the first of accuracyMetrics that a task has. If lm-eval reports it under several answer filters, the strict
 // filter wins.
 func scoreOf(figures gjson.Result) (score Score, found bool) {
 	var o object
 	o.splitFields(figures)
-	for _, accuracy := range accuracies {
+	for _, accuracy := range accuracyMetrics {
 		for _, f := range o.fields {
 			metric, filter, _ := strings.Cut(f.name, ",")
 			value := number(f.value)

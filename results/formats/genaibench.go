@@ -30,8 +30,8 @@ var fixedScenario = lazy.Regexp(`^D\((\d+), ?(\d+)\)$`)
 // readGenAIBench adds the trial in the JSON object o to f. A record is a trial with the settings that its file states.
 func readGenAIBench(f *file, o object) error {
 	unitName := cmp.Or(o.get("_time_unit").Str, "s")
-	unit := timeUnit(unitName) // the factor to milliseconds
-	if math.IsNaN(unit) {
+	unitMs := msPerUnit(unitName)
+	if math.IsNaN(unitMs) {
 		return fmt.Errorf("_time_unit must be s or ms, not %.20q", unitName)
 	}
 	var run object
@@ -46,9 +46,9 @@ func readGenAIBench(f *file, o object) error {
 	r.setFigure(model.RPS, number(run.get("requests_per_second")))
 	perRequest := run.get("stats")
 	keys := statKeys{"mean", "p50", "p90", "p95", "p99"}
-	r.setLatency(model.TTFT, perRequest.Get("ttft"), keys, unit)
-	r.setLatency(model.TPOT, perRequest.Get("tpot"), keys, unit)
-	r.setLatency(model.E2E, perRequest.Get("e2e_latency"), keys, unit)
+	r.setLatency(model.TTFT, perRequest.Get("ttft"), keys, unitMs)
+	r.setLatency(model.TPOT, perRequest.Get("tpot"), keys, unitMs)
+	r.setLatency(model.E2E, perRequest.Get("e2e_latency"), keys, unitMs)
 	r.setMeanTokens(number(perRequest.Get("num_input_tokens.mean")), number(perRequest.Get("num_output_tokens.mean")))
 
 	scenario := run.get("scenario")

@@ -54,9 +54,9 @@ func (r *record) readGuideFigures(benchmark object) {
 	metrics.splitFields(benchmark.get("metrics"))
 	successful := func(name string) gjson.Result { return metrics.get(name).Get("successful") }
 	keys := statKeys{"mean", "median", "percentiles.p90", "percentiles.p95", "percentiles.p99"}
-	r.setLatency(model.TTFT, successful("time_to_first_token_ms"), keys, millisecond)
-	r.setLatency(model.TPOT, successful("inter_token_latency_ms"), keys, millisecond) // GuideLLM's time_per_output_token_ms is not our TPOT
-	r.setLatency(model.E2E, successful("request_latency"), keys, second)
+	r.setLatency(model.TTFT, successful("time_to_first_token_ms"), keys, msPerMillisecond)
+	r.setLatency(model.TPOT, successful("inter_token_latency_ms"), keys, msPerMillisecond) // GuideLLM's time_per_output_token_ms is not our TPOT
+	r.setLatency(model.E2E, successful("request_latency"), keys, msPerSecond)
 	r.setFigure(model.OutputTPS, number(successful("output_tokens_per_second").Get("mean")))
 	r.setFigure(model.TotalTPS, number(successful("tokens_per_second").Get("mean")))
 	r.setFigure(model.RPS, number(successful("requests_per_second").Get("mean")))
@@ -160,7 +160,7 @@ func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool)
 	}
 }
 
-// guideSamples reads a benchmark's individual requests. Times are in milliseconds, of which the constant second is 1000.
+// guideSamples reads a benchmark's individual requests.
 func guideSamples(benchmark object) model.Recording {
 	recording := model.Recording{Seconds: positiveOrZero(number(benchmark.get("duration")))}
 	var request object
@@ -171,14 +171,14 @@ func guideSamples(benchmark object) model.Recording {
 			}
 			request.splitFields(value)
 			s := model.Sample{
-				Start: second * positiveOrZero(number(request.get("request_start_time", "start_time"))),
+				Start: msPerSecond * positiveOrZero(number(request.get("request_start_time", "start_time"))),
 				Input: count(request.get("prompt_tokens")).Value,
 			}
 			if outcome == "errored" {
 				s.Error = cmp.Or(errorCause(firstPresent(value, "error", "info.error").Str), "failed")
 			} else {
 				s.TTFT = positiveOrZero(number(request.get("time_to_first_token_ms")))
-				s.E2E = second * positiveOrZero(number(request.get("request_latency")))
+				s.E2E = msPerSecond * positiveOrZero(number(request.get("request_latency")))
 				s.Output = count(request.get("output_tokens")).Value
 			}
 			recording.Samples = append(recording.Samples, s)

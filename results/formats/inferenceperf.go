@@ -44,10 +44,10 @@ func readInferencePerf(f *file, o object) error {
 	// every line of the stream, and newer ones split chunks into tokens.
 	latency := successes.Get("latency")
 	keys := statKeys{"mean", "median", "p90", "p95", "p99"}
-	r.setLatency(model.TTFT, latency.Get("time_to_first_token"), keys, second)
-	r.setLatency(model.E2E, latency.Get("request_latency"), keys, second)
+	r.setLatency(model.TTFT, latency.Get("time_to_first_token"), keys, msPerSecond)
+	r.setLatency(model.E2E, latency.Get("request_latency"), keys, msPerSecond)
 	if successes.Get("output_tokens").Exists() {
-		r.setLatency(model.TPOT, latency.Get("time_per_output_token"), keys, second)
+		r.setLatency(model.TPOT, latency.Get("time_per_output_token"), keys, msPerSecond)
 	} else { // older versions divide by the stream's lines, blank ones included, and state about half the true TPOT
 		r.deriveMeanTPOT(output)
 	}
@@ -69,8 +69,10 @@ func (r *record) readInferencePerfLoad(load gjson.Result) {
 	}
 	if rate := load.Get("requested_rate"); !isBlank(rate) {
 		r.addSetting("rate", rate)
-		// inference-perf's latencies leave out the time by which it sent a request late. Multiplying by second gives milliseconds.
-		if delay := second * number(load.Get("schedule_delay.mean")); delay > max(maxScheduleDelay, r.figure(model.E2E.At(model.Mean))/e2eToDelayRatio) {
+		// inference-perf's latencies leave out the time by which it sent a request late.
+		delay := msPerSecond * number(load.Get("schedule_delay.mean"))
+		allowedDelay := max(maxScheduleDelay, r.figure(model.E2E.At(model.Mean))/e2eToDelayRatio)
+		if delay > allowedDelay {
 			r.trial.ClientBound = fmt.Sprintf("requests left %s late on average", model.Milliseconds.Format(delay))
 		}
 	}

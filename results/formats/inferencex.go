@@ -13,8 +13,8 @@ import (
 var inferenceX = &tool{name: "InferenceX", statesAllServerSettings: true}
 
 // inferenceXFormat is an entry of the aggregate JSON files of InferenceX, a public benchmark of inference engines. An entry is one
-// trial, either of synthetic prompts with set lengths or of replayed agent conversations ("agentic"). Its times are seconds,
-// which the constant second turns into milliseconds. In its keys, tput is throughput, conc concurrency and hw hardware.
+// trial, either of synthetic prompts with set lengths or of replayed agent conversations ("agentic"). Its times are seconds.
+// In its keys, tput is throughput, conc concurrency and hw hardware.
 var inferenceXFormat = format{
 	keywords: []string{`"tput_per_gpu"`, `"infmax_model_prefix"`, `"hw"`},
 	isObject: func(o object) bool {
@@ -31,7 +31,7 @@ var (
 	// inferenceXFigures maps keys such as p99_ttft to their metrics. E2E is spelled e2el or ttlt.
 	inferenceXFigures = latencyKeys("", "e2el", "ttlt")
 	// Entries gain measured keys with each version, so a number is a setting only if it is known to be one.
-	inferenceXNumbers = wordSet("conc users isl osl tp ep pp dp dcp_size pcp_size num_workers num_prefill_gpu num_decode_gpu num_gpus allocated_cpu_dram_gb")
+	inferenceXNumericSettings = wordSet("conc users isl osl tp ep pp dp dcp_size pcp_size num_workers num_prefill_gpu num_decode_gpu num_gpus allocated_cpu_dram_gb")
 )
 
 func readInferenceX(f *file, o object) error {
@@ -57,14 +57,14 @@ func readInferenceX(f *file, o object) error {
 
 func (r *record) readInferenceXField(name string, v gjson.Result) {
 	if m, ok := inferenceXFigures[name]; ok {
-		r.setFigure(m, second*number(v))
+		r.setFigure(m, msPerSecond*number(v))
 		return
 	}
 	isWord := math.IsNaN(number(v)) && !v.IsObject() && !v.IsArray()
 	switch {
 	case (name == "isl" || name == "osl") && number(v) == 0:
 		// Agentic entries have no lengths.
-	case inferenceXNumbers[strings.TrimPrefix(strings.TrimPrefix(name, "prefill_"), "decode_")]:
+	case inferenceXNumericSettings[strings.TrimPrefix(strings.TrimPrefix(name, "prefill_"), "decode_")]:
 		r.addSetting(name, v)
 	case name == "dataset" && v.IsObject():
 		r.addSetting(name, firstPresent(v, "loader", "hf_dataset_name"))
@@ -95,9 +95,9 @@ func (r *record) readOutcome(outcome gjson.Result) {
 // readThroughputPerGPU turns an entry's figures per GPU back into totals. InferenceX divides output throughput by the decode GPUs only.
 func (r *record) readThroughputPerGPU(o object) {
 	size := func(name string) float64 { return cmp.Or(r.settingNumber(name), 1) }
-	decoding := r.settingNumber("num_decode_gpu")
+	decodeGPUs := r.settingNumber("num_decode_gpu")
 	// pcp is prefill context parallelism.
-	gpus := cmp.Or(r.settingNumber("num_prefill_gpu")+decoding, r.settingNumber("gpus"), r.settingNumber("tp")*size("pp")*size("pcp_size"))
+	gpus := cmp.Or(r.settingNumber("num_prefill_gpu")+decodeGPUs, r.settingNumber("gpus"), r.settingNumber("tp")*size("pp")*size("pcp_size"))
 	output := number(o.get("output_tput_per_gpu"))
 	total := number(o.get("tput_per_gpu"))
 	r.gpus = toCount(gpus).Value
@@ -106,7 +106,7 @@ func (r *record) readThroughputPerGPU(o object) {
 		r.setFigure(model.TotalTPSPerGPU, total)
 		return
 	}
-	r.setFigure(model.OutputTPS, output*cmp.Or(decoding, gpus))
+	r.setFigure(model.OutputTPS, output*cmp.Or(decodeGPUs, gpus))
 	r.setFigure(model.TotalTPS, total*gpus)
 }
 
@@ -129,9 +129,9 @@ func (r *record) inferLengths() {
 func (r *record) readAgentic(o object) {
 	nested := o.get("request_metrics")
 	keys := statKeys{"mean", "p50", "p90", "p95", "p99"}
-	r.setLatency(model.TTFT, nested.Get("latency.ttft"), keys, second)
-	r.setLatency(model.TPOT, nested.Get("latency.tpot"), keys, second) // the entry's itl is a copy of this, and is not read
-	r.setLatency(model.E2E, nested.Get("latency.e2el"), keys, second)
+	r.setLatency(model.TTFT, nested.Get("latency.ttft"), keys, msPerSecond)
+	r.setLatency(model.TPOT, nested.Get("latency.tpot"), keys, msPerSecond) // the entry's itl is a copy of this, and is not read
+	r.setLatency(model.E2E, nested.Get("latency.e2el"), keys, msPerSecond)
 
 	flatOrNested := func(flat, path string) float64 {
 		if o.has(flat) {

@@ -111,8 +111,8 @@ var tableColumns = func() map[string]tableColumn {
 		}
 		for _, stat := range stats {
 			for _, name := range []string{stat + "_" + latency, latency + "_" + stat} {
-				columns[name+"_ms"] = tableColumn{key, millisecond}
-				columns[name+"_s"] = tableColumn{key, second}
+				columns[name+"_ms"] = tableColumn{key, msPerMillisecond}
+				columns[name+"_s"] = tableColumn{key, msPerSecond}
 			}
 		}
 	}

@@ -11,9 +11,9 @@ const specialTokens = 2
 
 // Thresholds for deciding that two trials ran different workloads. A gap is the logarithm of the ratio of their mean lengths.
 const (
-	fixedGap    = 0.05 // between lengths that do not vary; a smaller gap is due to special tokens
-	samplingGap = 1.75 // 2.5 standard deviations of one request's length, where the deviation is 70% of the mean
-	widestGap   = 0.55 // a larger gap is never treated as sampling noise
+	fixedGap           = 0.05 // between lengths that do not vary; a smaller gap is due to special tokens
+	noiseGapPerRequest = 1.75 // 2.5 standard deviations of one request's length, where the deviation is 70% of the mean
+	widestGap          = 0.55 // a larger gap is never treated as sampling noise
 )
 
 // A lengthKind says how to compare one kind of length: that of prompts or that of replies.
@@ -21,7 +21,8 @@ type lengthKind struct {
 	mean func(*record) float64
 	// narrowestGap is the gap below which varying lengths are never told apart.
 	narrowestGap float64
-	// chosenByClient is set if the server cannot affect the length. Fixed and varying lengths then get the strictest threshold.
+	// chosenByClient is set if the server cannot affect the length. A fixed length and a varying one are then told apart
+	// beyond narrowestGap.
 	chosenByClient bool
 }
 
@@ -86,7 +87,7 @@ func (s lengthKind) split(records []*record) (parts [][]*record) {
 }
 
 func (s lengthKind) differ(shorter, longer *record) bool {
-	// This takes specialTokens off the longer mean as slack, and adds twice that to both, so that a mean of 0 gives a finite gap.
+	// The shorter mean gets specialTokens of slack. Both get specialTokens more, so that a mean of 0 gives a finite gap.
 	gap := math.Log((s.mean(longer) + specialTokens) / (s.mean(shorter) + 2*specialTokens))
 	return gap > s.allowedGap(shorter, longer)
 }
@@ -101,8 +102,8 @@ func (s lengthKind) allowedGap(a, b *record) float64 {
 	case a.workloadStated && b.workloadStated: // both files say in full how their requests were made
 		return widestGap
 	}
-	chance := samplingGap * math.Sqrt(1/float64(a.measuredLengths.requests)+1/float64(b.measuredLengths.requests))
-	return min(max(chance, s.narrowestGap), widestGap)
+	samplingNoise := noiseGapPerRequest * math.Sqrt(1/float64(a.measuredLengths.requests)+1/float64(b.measuredLengths.requests))
+	return min(max(samplingNoise, s.narrowestGap), widestGap)
 }
 
 // isFixed guesses whether all requests had one length. The sign is a mean that is a whole number near a multiple of 32 or

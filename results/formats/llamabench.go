@@ -77,7 +77,7 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.setFigure(model.OutputTPS, generated/r.trial.Seconds)
 	}
 	if prompt == 0 { // otherwise the time of the prompt cannot be taken out
-		r.setFigure(model.TPOT.At(model.Mean), second/rate) // second is 1000, as latencies are in ms
+		r.setFigure(model.TPOT.At(model.Mean), msPerSecond/rate)
 	}
 
 	r.workloadStated = true // the settings below say in full what was run

@@ -28,11 +28,10 @@ var llmPerfKeys = wordSet("version name api mean_input_tokens mean_output_tokens
 func readLLMPerf(f *file, o object) error {
 	r := newRecord(llmPerf)
 	result := func(name string) float64 { return number(o.get("results_" + name)) }
-	// Multiplying by second gives milliseconds. llmperf's inter-token latency is left out, because it includes the wait for the
-	// first token.
+	// llmperf's inter-token latency is left out, because it includes the wait for the first token.
 	for i, stat := range (statKeys{"mean", "quantiles_p50", "quantiles_p90", "quantiles_p95", "quantiles_p99"}) {
-		r.setFigure(model.TTFT.At(model.Stats[i]), second*result("ttft_s_"+stat))
-		r.setFigure(model.E2E.At(model.Stats[i]), second*result("end_to_end_latency_s_"+stat))
+		r.setFigure(model.TTFT.At(model.Stats[i]), msPerSecond*result("ttft_s_"+stat))
+		r.setFigure(model.E2E.At(model.Stats[i]), msPerSecond*result("end_to_end_latency_s_"+stat))
 	}
 	t := &r.trial
 	t.Completed = toCount(result("num_completed_requests"))

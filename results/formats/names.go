@@ -116,7 +116,7 @@ func (col *column) position() (group subject, place int) {
 	switch {
 	case isLoadAxis(col.name): // before the number of requests, which is often derived from it
 		return col.about, early
-	case col.onlyToTellApart && col.about != leftoverWords: // such a server setting comes after the free words of the file's path
+	case col.onlyToTellApart && col.about != leftoverWords: // last in its group, and never before the leftover words of the file's path
 		return max(col.about, leftoverWords), late
 	}
 	return col.about, usual

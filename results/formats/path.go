@@ -59,7 +59,7 @@ func (r *record) readPath(rel string) {
 	variant := p.read(name)
 	r.normalizedPath = p.normalizedPath.String()
 	if r.tool.statesAllServerSettings { // the contents have all the settings, so the path only tells files apart
-		// It has the name of the CI runner that took the job. As a param, it would keep the configs of two nights from matching.
+		// The path holds the CI runner's name. As a param, that would keep one config from matching across nightly runs.
 		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), about: opaqueID, onlyToTellApart: true, fromPath: true, neverParam: true})
 		return
 	}
@@ -189,15 +189,17 @@ func (p *pathReader) readPiece(piece string) {
 	lower := strings.ToLower(piece)
 	name, value, explicit := splitPiece(lower)
 	afterSearch := p.possibleKeyWords > 0 && p.words[len(p.words)-1] == "search" // search_iter_1 is not a repeat: each iteration has its own load
-	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(piece) {
+	isRunNumber := runWords[name] && isNumber(value) && !afterSearch
+	if isRunNumber || isUnixTime(piece) {
 		p.possibleKeyWords = 0
-		return // a run number or a time, which differs between repeats of one config
+		return // these differ between repeats of one config
 	}
 	p.normalizedPath.WriteString(piece)
 	p.normalizedPath.WriteByte('_')
 
+	isProductName := chips[lower] || namePrefixes[name] // such as h100, fp8 or llama3
 	switch {
-	case explicit && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !namePrefixes[name]:
+	case explicit && name != "", isLetters(name) && isNumber(value) && !isProductName:
 		p.addPathSetting(p.keyEndingIn(name), value)
 	case value != "" && workerCounts().MatchString(lower):
 		p.addPathSetting("pd", lower)
@@ -237,7 +239,7 @@ func (p *pathReader) keyEndingIn(last string) string {
 	previous := len(candidates) - 1
 	start := slices.IndexFunc(candidates, func(word string) bool { return keyStarts[strings.ToLower(word)] })
 	if start == previous && !strings.EqualFold(candidates[start], "max") && !strings.EqualFold(candidates[start], "num") {
-		start = -1 // as in random_in1024 or gpu_tp4
+		start = -1 // only max and num start a key of two words: random_in1024 and gpu_tp4 have the keys in and tp
 	}
 	if start < 0 && keyEnds[last] && (last != "rate" || candidates[previous] == "request") {
 		start = previous

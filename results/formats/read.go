@@ -39,7 +39,7 @@ func Read(paths []string, o Options) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	sources, err := list(roots, top, o.Claim)
+	sources, err := listSources(roots, top, o.Claim)
 	if err != nil {
 		return Found{}, err
 	}

@@ -25,7 +25,7 @@ type record struct {
 	unreliableTPOT  bool                // TPOT was dropped, as replies came in too few chunks; samples or another file must not restore it
 }
 
-// A description says what a trial measured: the settings of its server, workload and load, and where they were read.
+// A description holds the settings of a trial's server, workload and load, and where they were read.
 type description struct {
 	tool            *tool // the program that wrote the file
 	file            *file
@@ -82,16 +82,16 @@ func (r *record) figure(m model.Metric) float64 {
 // statKeys are a tool's keys for the statistics of a latency, in the order of [model.Stats].
 type statKeys [len(model.Stats)]string
 
-// Milliseconds in each unit of time.
+// Latencies are stored in milliseconds.
 const (
-	millisecond = 1.0
-	second      = 1000.0
+	msPerMillisecond = 1.0
+	msPerSecond      = 1000.0
 )
 
-// setLatency stores the statistics of a latency that is stated in the given unit.
-func (r *record) setLatency(l model.Latency, latency gjson.Result, keys statKeys, unit float64) {
+// setLatency stores the statistics of a latency that is stated in a unit of unitMs milliseconds.
+func (r *record) setLatency(l model.Latency, latency gjson.Result, keys statKeys, unitMs float64) {
 	for i, key := range keys {
-		r.setFigure(l.At(model.Stats[i]), number(latency.Get(key))*unit)
+		r.setFigure(l.At(model.Stats[i]), number(latency.Get(key))*unitMs)
 	}
 }
 

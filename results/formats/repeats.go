@@ -20,8 +20,10 @@ func dropRunNumbers(records []*record) {
 		name := stem(r.settingsPath) // the path that the record's settings were read from, without its extension
 		head := strings.TrimRightFunc(name, func(c rune) bool { return c >= '0' && c <= '9' })
 		digits := name[len(head):]
-		// The last test rules out digits that are the end of a date.
-		if digits == "" || !mayPrecedeRunNumber(head) || !strings.HasSuffix(withoutDates(name), digits) {
+		if digits == "" || !mayPrecedeRunNumber(head) {
+			continue
+		}
+		if endsInDate := !strings.HasSuffix(withoutDates(name), digits); endsInDate {
 			continue
 		}
 		n, err := strconv.Atoi(digits)

@@ -44,7 +44,7 @@ func sglangRecord(f *file, o object) (*record, error) {
 	if !r.trial.Failed.Known {
 		r.countFailures(r.sglangRequestsSent(f))
 	}
-	r.trial.Invalid = cmp.Or(r.trial.Invalid, textMissing(o))
+	r.trial.Invalid = cmp.Or(r.trial.Invalid, whyTextIsMissing(o))
 	r.setRequestsFromCounts()
 	r.readServerInfo(o.get("server_info"))
 	return r, nil
@@ -63,9 +63,9 @@ func (r *record) sglangRequestsSent(f *file) float64 {
 	return r.settingNumber("requests")
 }
 
-// textMissing returns a reason to call the trial invalid if its replies had little or no text, and otherwise "". When a
+// whyTextIsMissing returns a reason to call the trial invalid if its replies had little or no text, and otherwise "". When a
 // server sends no usage, SGLang's client credits each request with the tokens that it asked for, even if no text came back.
-func textMissing(o object) string {
+func whyTextIsMissing(o object) string {
 	credited := number(o.get("total_output_tokens"))
 	received := number(o.get("total_output_tokens_retokenized"))
 	switch {

@@ -133,8 +133,8 @@ func withoutPath(err error) error {
 	return err
 }
 
-// list returns every file under the roots, except those in folders for which claim returns true: the caller reads those itself.
-func list(roots []*root, top string, claim Claim) (sources []source, err error) {
+// listSources returns every file under the roots, except those in folders for which claim returns true: the caller reads those itself.
+func listSources(roots []*root, top string, claim Claim) (sources []source, err error) {
 	alone := len(roots) == 1
 	for _, r := range roots {
 		r.sampleCacheBudget.Store(sampleCacheBudget / int64(len(roots)))
@@ -170,7 +170,7 @@ func (r *root) sourceName(top, rel string, alone bool) string {
 	return filepath.Base(top)
 }
 
-// hidden reports whether a name belongs to a tool, as .git and the ._ files of macOS do.
+// hidden reports whether a file or folder is skipped when listing: a dot file, macOS metadata or installed packages.
 func hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || name == "__MACOSX" || name == "node_modules" || name == "site-packages"
 }

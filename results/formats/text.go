@@ -150,8 +150,8 @@ type textOutline struct {
 	markdown bool
 	headings [7]string // by level; the last is a comment in a code block
 	inCode   bool
-	caption  string // the first line since the last result
-	label    string // in markdown, the last label under this heading, which also covers the repeats that follow
+	caption  string // the first line since the last result, which names only the next result
+	label    string // in markdown, the last line such as "Before:" under this heading; it names all results that follow
 	lines    int    // since the last result, without blank ones
 }
 
@@ -247,13 +247,10 @@ type printedRecord struct {
 // addPrinted adds the records of a text to the file. Headings are read like folder names, so "## tp4" gives the setting tp=4
 // and "Run 2" marks a repeat.
 func (f *file) addPrinted(all []printedRecord) {
-	several := false
-	for _, p := range all {
-		several = several || p.section != all[0].section
-	}
+	sectionsDiffer := slices.ContainsFunc(all, func(p printedRecord) bool { return p.section != all[0].section })
 	for _, p := range all {
 		p.record.figuresRounded = true // printed figures have few digits
-		if several && p.section != "" {
+		if sectionsDiffer && p.section != "" {
 			p.record.settingsPath = stem(f.relativePath) + "/" + p.section + ".txt"
 		}
 		f.addRecord(p.record)

@@ -108,7 +108,7 @@ func TestOtherToolsFiguresAreReadAsOurMetrics(t *testing.T) {
 	}
 }
 
-func TestBenchOutputKeepsItsWholeFigures(t *testing.T) {
+func TestBenchOutputKeepsItsWholeTrialMetrics(t *testing.T) {
 	again := strings.NewReplacer(`"seed": 1`, `"seed": 2`, `"ttft.mean": 120`, `"ttft.mean": 130`, `"ttft.mean": 80`, `"ttft.mean": 90`).Replace(benchOutput)
 	c := files{"a.jsonl": benchOutput + again}.readConfigs(t)[0]
 	expect(t, "trials", len(c.Trials), 2)
@@ -185,7 +185,7 @@ func TestFilesOfOneRunCountOnce(t *testing.T) {
 
 // Each case is a file, and the reason why its trial is invalid, or "" if it is valid. vllmResult (JSON) and consoleBlock (printed)
 // are vLLM's result with a given TTFT: 100 requests of 128 output tokens, at a TPOT of 5 ms. multiNodeRow is one of InferenceX.
-func TestAFileCannotLookBetterThanItIs(t *testing.T) {
+func TestFailuresWarmUpsAndSlowClientsAreDetected(t *testing.T) {
 	const sglang = `{"dataset_name": "random", "completed": 8, "duration": 2, "total_output_tokens": 800, "mean_e2e_latency_ms": 900, %s}`
 	withText := fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 790`)
 	for name, c := range map[string]struct{ text, reason string }{
@@ -232,7 +232,7 @@ func TestAFileCannotLookBetterThanItIs(t *testing.T) {
 }
 
 // ITL is the gap between streamed chunks, so ITL over the TPOT of 5 ms is the tokens in a chunk. Large chunks make TPOT too low.
-func TestTPOTIsDroppedWhereChunksHideTokens(t *testing.T) {
+func TestTPOTIsDroppedIfRepliesCameInFewChunks(t *testing.T) {
 	for itl, want := range map[float64]float64{5: 5, 20: 5, 150: missing, 0: missing} { // 1, 4 and 30 tokens to a chunk, and the whole reply
 		c := files{"r.json": vllmResult(10, fmt.Sprint(`"mean_itl_ms": `, itl))}.readConfigs(t)[0]
 		expectFigures(t, c.Pooled, map[string]float64{"tpot.mean": want, "user_tps": 1000 / want, "e2e.mean": 800})

@@ -15,7 +15,7 @@ const isWarmupReason = "it is a warm-up"
 // and drops a TPOT that is misleadingly low.
 func (r *record) validate() {
 	t := &r.trial
-	if reason := r.nothingMeasured(); reason != "" {
+	if reason := r.whyNothingWasMeasured(); reason != "" {
 		t.Invalid = reason
 		for _, l := range model.Latencies {
 			r.deleteLatency(l)
@@ -28,7 +28,7 @@ func (r *record) validate() {
 	if t.Invalid == "" && isNamedWarmup(r.settingsPath) {
 		t.Invalid = isWarmupReason
 	}
-	if r.tool != ownBench && r.chunksHideTokens() { // `sweeptui bench` allows for such chunks itself
+	if r.tool != ownBench && r.chunksUnderstateTPOT() { // `sweeptui bench` allows for such chunks itself
 		r.deleteLatency(model.TPOT)
 		t.Metrics.Delete(model.UserTPS) // it is 1/TPOT
 		t.Sparkline.TPOT = nil
@@ -36,8 +36,8 @@ func (r *record) validate() {
 	}
 }
 
-// nothingMeasured says why the trial's latencies mean nothing, or returns "" if they do mean something.
-func (r *record) nothingMeasured() string {
+// whyNothingWasMeasured says why the trial's latencies mean nothing, or returns "" if they do mean something.
+func (r *record) whyNothingWasMeasured() string {
 	t := &r.trial
 	output, stated := t.Metrics.Get(model.OutputTPS)
 	switch {
@@ -66,14 +66,14 @@ func isNamedWarmup(rel string) bool {
 	return false
 }
 
-// maxHiddenShare is how much of a reply may arrive with its first token before TPOT is too far off to rank by.
+// maxFirstChunkShare is how much of a reply may arrive with its first token before TPOT is too far off to rank by.
 // Speculative decoding, at a few tokens to a chunk, stays below it.
-const maxHiddenShare = 0.15
+const maxFirstChunkShare = 0.15
 
-// chunksHideTokens reports whether replies came in so few chunks that TPOT is too low. TPOT divides the time after the first
+// chunksUnderstateTPOT reports whether replies came in so few chunks that TPOT is too low. TPOT divides the time after the first
 // chunk by all tokens but one, including those that arrived within the first chunk. ITL is the gap between chunks, so ITL /
 // TPOT is the number of tokens in a chunk.
-func (r *record) chunksHideTokens() bool {
+func (r *record) chunksUnderstateTPOT() bool {
 	t := &r.trial
 	tpot := r.figure(model.TPOT.At(model.Mean))
 	laterTokens := float64(t.OutputTokens)/float64(t.Completed.Value) - 1
@@ -81,5 +81,5 @@ func (r *record) chunksHideTokens() bool {
 		return false
 	}
 	tokensInChunk := r.figure(model.ITL.At(model.Mean)) / tpot
-	return r.unstreamed || (tokensInChunk-1)/laterTokens > maxHiddenShare
+	return r.unstreamed || (tokensInChunk-1)/laterTokens > maxFirstChunkShare
 }

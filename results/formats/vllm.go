@@ -116,10 +116,12 @@ func readServe(writer *tool, f *file, o object) (*record, error) {
 			continue // standard deviations are not used, and skipping them early saves time
 		}
 		n := number(v)
-		measured := r.readServeNumber(name, n)
-		if !measured {
+		if measured := r.readServeNumber(name, n); !measured {
 			r.readServeSetting(name, v)
-		} else if n < 0 || math.IsNaN(n) && valueOf(v) != "" && !strings.EqualFold(v.Str, "n/a") {
+			continue
+		}
+		isText := math.IsNaN(n) && valueOf(v) != "" && !strings.EqualFold(v.Str, "n/a")
+		if n < 0 || isText {
 			return nil, fmt.Errorf("%s must be a number from 0 up, not %.40s", name, safeText(v.Raw))
 		}
 	}
@@ -191,8 +193,8 @@ func (r *record) readServeSetting(name string, v gjson.Result) {
 	}
 }
 
-// serveSamples reads the per-request arrays, which are in seconds; multiplying by second gives milliseconds. It returns no
-// samples if an array that it needs is missing or incomplete.
+// serveSamples reads the per-request arrays, which are in seconds. It returns no samples if an array that it needs is
+// missing or incomplete.
 func serveSamples(o object) model.Recording {
 	recording := model.Recording{Seconds: positiveOrZero(number(o.get("duration")))}
 	requests := arrayLength(o.get("ttfts"))
@@ -208,7 +210,7 @@ func serveSamples(o object) model.Recording {
 			})
 		}
 	}
-	each("start_times", func(s *model.Sample, v gjson.Result) { s.Start = second * positiveOrZero(number(v)) })
+	each("start_times", func(s *model.Sample, v gjson.Result) { s.Start = msPerSecond * positiveOrZero(number(v)) })
 	each("input_lens", func(s *model.Sample, v gjson.Result) { s.Input = count(v).Value })
 	each("output_lens", func(s *model.Sample, v gjson.Result) { s.Output = count(v).Value })
 	each("errors", func(s *model.Sample, v gjson.Result) {
@@ -219,15 +221,15 @@ func serveSamples(o object) model.Recording {
 	})
 	each("ttfts", func(s *model.Sample, v gjson.Result) {
 		if s.OK() {
-			s.TTFT = second * positiveOrZero(number(v))
+			s.TTFT = msPerSecond * positiveOrZero(number(v))
 			s.E2E = s.TTFT
 		}
 	})
 	each("itls", func(s *model.Sample, gaps gjson.Result) {
 		if s.OK() {
 			eachNumber(gaps, func(gap float64) {
-				s.E2E += second * positiveOrZero(gap)
-				recording.ITL.Add(second * positiveOrZero(gap))
+				s.E2E += msPerSecond * positiveOrZero(gap)
+				recording.ITL.Add(msPerSecond * positiveOrZero(gap))
 			})
 		}
 	})

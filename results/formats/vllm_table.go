@@ -42,8 +42,8 @@ func serveColumn(header string) tableColumn {
 	return tableColumn{key: strings.ReplaceAll(strings.ToLower(header), " ", "_"), factor: 1}
 }
 
-// noFigure is what scripts and people put in the cells of a run that failed.
-var noFigure = wordSet("- -- — na none err error fail failed oom timeout crash crashed")
+// failedCellWords are what scripts and people put in the cells of a run that failed.
+var failedCellWords = wordSet("- -- — na none err error fail failed oom timeout crash crashed")
 
 // totalWords label a row that sums or averages the others. Such a row is not a trial, and a sum would win the ranking.
 var totalWords = wordSet("total totals sum average avg mean median")
@@ -67,7 +67,7 @@ func readServeTable(f *file, t *table.Table) error {
 			cell := &o.fields[i]
 			_, isMeasured := tableColumns[cell.name]
 			switch {
-			case noFigure[strings.ToLower(cell.value.Str)] && (isMeasured || cell.name == "completed" || cell.name == "duration"):
+			case failedCellWords[strings.ToLower(cell.value.Str)] && (isMeasured || cell.name == "completed" || cell.name == "duration"):
 				cell.value = jsonNull
 			case cell.name == "request_rate" && cell.value.Raw == "0": // how scripts write that there is no limit
 				cell.value = jsonNull
@@ -80,7 +80,7 @@ func readServeTable(f *file, t *table.Table) error {
 			return err
 		}
 		if !r.trial.Completed.Known {
-			r.countFromRate()
+			r.deriveCompletedFromRate()
 		}
 		r.figuresRounded = !r.runNumber.Known // only the summary of `vllm bench sweep`, which numbers its runs, has every digit
 		f.addRecord(r)
@@ -97,8 +97,8 @@ func isOwnExport(t *table.Table) bool {
 	return slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Text(kind) == "config" })
 }
 
-// countFromRate finds how many requests completed in a table that states only how many were sent, so that failures still show.
-func (r *record) countFromRate() {
+// deriveCompletedFromRate finds how many requests completed in a table that states only how many were sent, so that failures still show.
+func (r *record) deriveCompletedFromRate() {
 	t := &r.trial
 	rate := r.figure(model.RPS)
 	sent := r.settingNumber("requests")

@@ -36,19 +36,19 @@ var neverResults = lazy.Regexp(`^((multinode_)?server_logs|gpu_metrics|power_aud
 // An upload is a GitHub artifact that may hold results, with the job that it came from.
 type upload struct {
 	github.Artifact
-	job         *job   // the job that uploaded it; nil if unknown
-	attempt     int    // the index of the job's attempt
-	certain     bool   // job is known, not guessed from the artifact's name
-	link        string // the name of its symlink in the cache's folder of results
-	unavailable string // why it can never be downloaded; empty if it can
+	job          *job   // the job that uploaded it; nil if unknown
+	attempt      int    // the index of the job's attempt
+	jobIsCertain bool   // job is known, not guessed from the artifact's name
+	link         string // the name of its symlink in the cache's folder of results
+	unavailable  string // why it can never be downloaded; empty if it can
 }
 
-// uploads lists the artifacts whose results count, newest first. m.counted caches the list.
+// uploads lists the artifacts whose results count, newest first.
 func (m *Mirror) uploads() []upload {
-	if m.counted == nil {
-		m.counted = m.chooseUploads()
+	if m.chosenUploads == nil {
+		m.chosenUploads = m.chooseUploads()
 	}
-	return m.counted
+	return m.chosenUploads
 }
 
 // chooseUploads picks the artifacts to read. So that InferenceX's rows count once, it takes either the jobs' artifacts or
@@ -69,8 +69,8 @@ func (m *Mirror) chooseUploads() []upload {
 		return aggregate
 	}
 	someUnavailable := slices.ContainsFunc(ofJobs, func(u upload) bool { return u.unavailable != "" })
-	upToDate := !aggregate[0].Created.Before(jobRows[0].Created)
-	if someUnavailable && upToDate && aggregate[0].unavailable == "" && m.record.Finished {
+	aggregateIsNewest := !aggregate[0].Created.Before(jobRows[0].Created)
+	if someUnavailable && aggregateIsNewest && aggregate[0].unavailable == "" && m.record.Finished {
 		return aggregate
 	}
 	return ofJobs
@@ -111,7 +111,7 @@ func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 
 // isReplacedBy reports whether a newer artifact of the same name replaces u. It does, unless they are known to come from different jobs.
 func (u upload) isReplacedBy(newer upload) bool {
-	return !u.certain || !newer.certain || u.job == newer.job
+	return !u.jobIsCertain || !newer.jobIsCertain || u.job == newer.job
 }
 
 // visibleArtifacts lists the run's artifacts, newest first. If the run's URL names an attempt, later uploads are left out.
@@ -120,8 +120,8 @@ func (m *Mirror) visibleArtifacts() []github.Artifact {
 	if m.address.Attempt > 0 && m.record.Finished {
 		var ended time.Time
 		for _, j := range m.jobs {
-			if j.last().Ended.After(ended) {
-				ended = j.last().Ended
+			if j.lastAttempt().Ended.After(ended) {
+				ended = j.lastAttempt().Ended
 			}
 		}
 		artifacts = slices.DeleteFunc(artifacts, func(a github.Artifact) bool { return a.Created.After(ended.Add(clockSlack)) })
@@ -132,7 +132,7 @@ func (m *Mirror) visibleArtifacts() []github.Artifact {
 
 // whyUnavailable says why an artifact can never be downloaded. It is empty if it can be, or is in the cache.
 func (m *Mirror) whyUnavailable(a github.Artifact) string {
-	why := m.record.Lost[a.ID] // what an earlier download found; m.record is what the mirror saves about the run
+	why := m.record.Unavailable[a.ID] // as an earlier download found
 	if a.Expired {
 		why = whyExpired
 	} else if a.Size > maxArtifactBytes {
@@ -155,7 +155,7 @@ func (m *Mirror) findUploader(a github.Artifact) upload {
 			if !hasStarted(attempt) || attempt.Started.After(a.Created) || endedBefore {
 				continue
 			}
-			u := upload{Artifact: a, job: j, attempt: i, certain: true}
+			u := upload{Artifact: a, job: j, attempt: i, jobIsCertain: true}
 			running = append(running, u)
 			if attempt.Runner != "" && strings.HasSuffix(a.Name, "_"+attempt.Runner) {
 				onRunner = append(onRunner, u)
@@ -194,13 +194,13 @@ func bestGuess(a github.Artifact, running []upload) upload {
 	return best
 }
 
-func (m *Mirror) artifactDownloads() (due []download) {
+func (m *Mirror) artifactDownloads() (pending []download) {
 	for _, u := range m.uploads() {
 		if file := m.cache.artifactFile(u.ID); u.unavailable == "" && !exists(file) {
-			due = append(due, download{file, func(ctx context.Context) error { return m.fetchArtifact(ctx, u.ID) }})
+			pending = append(pending, download{file, func(ctx context.Context) error { return m.fetchArtifact(ctx, u.ID) }})
 		}
 	}
-	return due
+	return pending
 }
 
 func (m *Mirror) fetchArtifact(ctx context.Context, id int64) error {
@@ -212,12 +212,12 @@ func (m *Mirror) fetchArtifact(ctx context.Context, id int64) error {
 	})
 	switch {
 	case github.HasStatus(err, http.StatusGone):
-		m.record.Lost[id] = whyExpired
+		m.record.Unavailable[id] = whyExpired
 	case errors.Is(err, github.ErrTooLarge):
-		m.record.Lost[id] = err.Error()
+		m.record.Unavailable[id] = err.Error()
 	default:
 		return err
 	}
-	m.changed() // discards what was derived from m.record
+	m.markRecordChanged()
 	return nil
 }

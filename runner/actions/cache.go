@@ -33,8 +33,8 @@ type record struct {
 	Cancel request `json:"cancel"`
 	Rerun  request `json:"rerun"`
 
-	Causes map[int64]model.Outcome `json:"causes"` // why a job failed, by its id
-	Lost   map[int64]string        `json:"lost"`   // why an artifact can never be fetched, by its id
+	Causes      map[int64]model.Outcome `json:"causes"` // why a job failed, by its id
+	Unavailable map[int64]string        `json:"lost"`   // why an artifact can never be fetched, by its id
 }
 
 // A request is a cancel or re-run that we sent and GitHub accepted.
@@ -89,8 +89,8 @@ func (c cache) downloadFile(name string) string {
 func (c cache) load() record {
 	var r record
 	data, err := os.ReadFile(c.recordFile())
-	if err != nil || json.Unmarshal(data, &r) != nil || r.Format != recordFormat || r.Causes == nil || r.Lost == nil {
-		return record{Format: recordFormat, Causes: map[int64]model.Outcome{}, Lost: map[int64]string{}}
+	if err != nil || json.Unmarshal(data, &r) != nil || r.Format != recordFormat || r.Causes == nil || r.Unavailable == nil {
+		return record{Format: recordFormat, Causes: map[int64]model.Outcome{}, Unavailable: map[int64]string{}}
 	}
 	return r
 }

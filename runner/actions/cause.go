@@ -48,7 +48,7 @@ func findCause(j *github.Job, log string) model.Outcome {
 		}
 		return longNumber().ReplaceAllString(line, "N")
 	}
-	output, linesBefore := failedStep(log)
+	output, linesBefore := failedStepOutput(log)
 	clues := runnerjob.CluesIn(output, linesBefore, tidy)
 	found := clues.Known // Line is 0 if the log has no such line
 	if found.Line == 0 && j.Conclusion != github.TimedOut {
@@ -71,9 +71,9 @@ func truncate(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), most)], "")
 }
 
-// failedStep returns the output of the first step that reports an error, or else of all steps, and how many lines precede it.
+// failedStepOutput returns the output of the first step that reports an error, or else of all steps, and how many lines precede it.
 // It blanks GitHub's own marks and its echo of each step's script, which may quote error messages that were never printed.
-func failedStep(log string) (output string, linesBefore int) {
+func failedStepOutput(log string) (output string, linesBefore int) {
 	var lines []string
 	stepStart := 0
 	inScript, failed := false, false

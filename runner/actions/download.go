@@ -15,8 +15,8 @@ type download struct {
 	fetch func(context.Context) error
 }
 
-// maxFailures is how many downloads may fail before the rest wait for the next poll.
-const maxFailures = 3
+// maxDownloadFailures is how many downloads may fail before the rest wait for the next poll.
+const maxDownloadFailures = 3
 
 // errNotYet puts a download off until the next poll. It is no failure.
 var errNotYet = errors.New("GitHub does not have the file yet")
@@ -27,29 +27,29 @@ func (m *Mirror) download(ctx context.Context, needs Needs) (left int, firstErr 
 	if m.pollErr != nil && !m.record.Finished { // the run is live, and the last poll of GitHub failed
 		return 0, nil
 	}
-	var due []download
+	var pending []download
 	if needs.Causes {
-		due = m.causeDownloads() // the logs of failed jobs, which show why they failed
+		pending = m.failedJobLogDownloads()
 	}
 	if needs.Results {
-		due = append(due, m.artifactDownloads()...)
+		pending = append(pending, m.artifactDownloads()...)
 	}
 	began := time.Now()
 	failures := 0
-	for i, d := range due {
-		if failures == maxFailures || ctx.Err() != nil {
+	for i, d := range pending {
+		if failures == maxDownloadFailures || ctx.Err() != nil {
 			break
 		}
-		if m.failed[d.file] == nil {
+		if m.downloadErrors[d.file] == nil {
 			if needs.Within > 0 && time.Since(began) > needs.Within {
-				return len(due) - i, firstErr
+				return len(pending) - i, firstErr
 			}
 			if needs.Progress != nil {
-				needs.Progress(i, len(due))
+				needs.Progress(i, len(pending))
 			}
 			m.fetch(ctx, d)
 		}
-		err := m.failed[d.file]
+		err := m.downloadErrors[d.file]
 		if err == nil || errors.Is(err, errNotYet) {
 			continue
 		}
@@ -69,7 +69,7 @@ func (m *Mirror) fetch(ctx context.Context, d download) {
 	if err == nil {
 		return
 	}
-	m.failed[d.file] = err
+	m.downloadErrors[d.file] = err
 	if !errors.Is(err, errNotYet) {
 		m.pace.afterFailure(m.now(), err)
 	}

@@ -18,14 +18,14 @@ type job struct {
 	title       string       // its name on GitHub, without the part that repeats the group
 	inferenceX  bool         // its name on GitHub has one of the forms that the InferenceX benchmark uses
 	attempts    []github.Job // each time it was queued, without the results that a re-run only carried over
-	listedAs    github.Job   // its entry in the newest attempt of the run that lists it
+	newestEntry github.Job   // its entry in the newest attempt of the run that lists it
 }
 
-func (j *job) last() *github.Job { return &j.attempts[len(j.attempts)-1] }
+func (j *job) lastAttempt() *github.Job { return &j.attempts[len(j.attempts)-1] }
 
-// linkAttempts joins GitHub's entries from all attempts into jobs. Only the name connects a job's entries, and several jobs
+// groupIntoJobs joins GitHub's entries from all attempts into jobs. Only the name connects a job's entries, and several jobs
 // may have the same name.
-func linkAttempts(listed []github.Job) (jobs []*job) {
+func groupIntoJobs(listed []github.Job) (jobs []*job) {
 	slices.SortFunc(listed, func(a, b github.Job) int { return cmp.Or(a.Attempt-b.Attempt, cmp.Compare(a.ID, b.ID)) })
 	// A job that moves to another page during a poll is listed twice.
 	listed = slices.CompactFunc(listed, func(a, b github.Job) bool { return a.ID == b.ID && a.Attempt == b.Attempt })
@@ -38,7 +38,7 @@ func linkAttempts(listed []github.Job) (jobs []*job) {
 		var queued []github.Job
 		for _, entry := range listed[:end] {
 			if j := carriedOver(byName[entry.Name], entry); j != nil {
-				j.listedAs = entry
+				j.newestEntry = entry
 			} else {
 				queued = append(queued, entry)
 			}
@@ -51,7 +51,7 @@ func linkAttempts(listed []github.Job) (jobs []*job) {
 				jobs = append(jobs, j)
 			}
 			j.attempts = append(j.attempts, entry)
-			j.listedAs = entry
+			j.newestEntry = entry
 		}
 		listed = listed[end:]
 	}
@@ -61,9 +61,9 @@ func linkAttempts(listed []github.Job) (jobs []*job) {
 // carriedOver returns the job whose earlier result an entry repeats, or nil. In a re-run, GitHub also lists the jobs that it did not run again.
 func carriedOver(sameName []*job, entry github.Job) *job {
 	for _, j := range sameName {
-		last := j.last()
+		last := j.lastAttempt()
 		sameRun := entry.Started.Equal(last.Started) && entry.Ended.Equal(last.Ended) && entry.Conclusion == last.Conclusion
-		if j.listedAs.Attempt < entry.Attempt && entry.Status == github.Completed && sameRun {
+		if j.newestEntry.Attempt < entry.Attempt && entry.Status == github.Completed && sameRun {
 			return j
 		}
 	}
@@ -73,10 +73,10 @@ func carriedOver(sameName []*job, entry github.Job) *job {
 // rerunOf returns the job that an entry runs again, or nil. Among jobs of the same name it prefers one that did not succeed.
 func rerunOf(sameName []*job, entry github.Job) (found *job) {
 	for _, j := range sameName {
-		if j.listedAs.Attempt >= entry.Attempt {
+		if j.newestEntry.Attempt >= entry.Attempt {
 			continue
 		}
-		if stateOf(j.last().Conclusion) != model.Succeeded {
+		if stateOf(j.lastAttempt().Conclusion) != model.Succeeded {
 			return j
 		}
 		found = cmp.Or(found, j)

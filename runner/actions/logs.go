@@ -88,16 +88,16 @@ func copyLog(w io.Writer, log io.Reader) error {
 	}
 }
 
-// causeDownloads lists the logs to fetch: those of jobs whose last attempt failed for a cause that is not known yet.
+// failedJobLogDownloads lists the logs to fetch: those of jobs whose last attempt failed for a cause that is not known yet.
 // m.record is what the mirror has saved of the run.
-func (m *Mirror) causeDownloads() (due []download) {
+func (m *Mirror) failedJobLogDownloads() (pending []download) {
 	for _, j := range m.jobs {
-		failed := j.last()
+		failed := j.lastAttempt()
 		if _, known := m.record.Causes[failed.ID]; hasFailed(failed) && !known {
-			due = append(due, download{m.cache.logFile(failed.ID), func(ctx context.Context) error { return m.learnCause(ctx, failed) }})
+			pending = append(pending, download{m.cache.logFile(failed.ID), func(ctx context.Context) error { return m.learnCause(ctx, failed) }})
 		}
 	}
-	return due
+	return pending
 }
 
 // learnCause fetches a failed job's log, and records the cause that it shows.
@@ -106,7 +106,7 @@ func (m *Mirror) learnCause(ctx context.Context, j *github.Job) error {
 	missing := github.HasStatus(err, http.StatusNotFound)
 	switch {
 	// GitHub may need a moment after a job's end to serve its log.
-	case missing && !m.record.Finished && m.now().Sub(j.Ended) < settleTime:
+	case missing && !m.record.Finished && m.now().Sub(j.Ended) < maxAPILag:
 		return errNotYet
 	case missing || github.HasStatus(err, http.StatusGone) || errors.Is(err, github.ErrTooLarge):
 		m.record.Causes[j.ID] = causeWithoutLog(j)
@@ -119,6 +119,6 @@ func (m *Mirror) learnCause(ctx context.Context, j *github.Job) error {
 		}
 		m.record.Causes[j.ID] = findCause(j, string(log))
 	}
-	m.changed()
+	m.markRecordChanged()
 	return nil
 }

@@ -25,8 +25,8 @@ import (
 // IsURL reports whether an argument is meant as the address of a run, and not as a path.
 func IsURL(arg string) bool { return github.IsURL(arg) }
 
-// settleTime is how long GitHub's answers may disagree with each other, or lag behind a re-run.
-const settleTime = time.Minute
+// maxAPILag is how long GitHub's answers may disagree with each other, or lag behind a re-run.
+const maxAPILag = time.Minute
 
 // A Mirror is a local copy of one Actions run, which it keeps up to date by polling. Its methods may be called from several
 // goroutines.
@@ -42,12 +42,12 @@ type Mirror struct {
 	unsaved bool
 	pace    pace  // when the next poll is due
 	pollErr error // of the last poll
-	// failed has the downloads that went wrong, by file. They are tried again when the next poll is due.
-	failed map[string]error
+	// downloadErrors is keyed by file. Those downloads are tried again when the next poll is due.
+	downloadErrors map[string]error
 
-	state   *model.State // nil when it has to be made again
-	counted []upload     // the artifacts whose results count; nil when they have to be chosen again
-	results loadedResults
+	state         *model.State // nil when it has to be made again
+	chosenUploads []upload     // the artifacts whose results count; nil when they have to be chosen again
+	results       loadedResults
 }
 
 // Open returns the mirror of the run at a URL, with what the cache holds of it. It sends nothing yet.
@@ -64,7 +64,7 @@ func Open(url string) (*Mirror, error) {
 }
 
 func newMirror(address github.Address, find func() (github.Endpoint, error), root string, now func() time.Time) *Mirror {
-	m := &Mirror{address: address, client: github.NewClient(address, find, now), cache: cacheOf(root, address), now: now, failed: map[string]error{}}
+	m := &Mirror{address: address, client: github.NewClient(address, find, now), cache: cacheOf(root, address), now: now, downloadErrors: map[string]error{}}
 	m.cache.markUsed(now())
 	m.record = m.cache.load()
 	m.listJobs()
@@ -108,13 +108,13 @@ func (m *Mirror) Read(ctx context.Context, needs Needs) (Snapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if needs.Fresh || !m.now().Before(m.pace.next) {
-		clear(m.failed)
+		clear(m.downloadErrors)
 		if needs.Fresh || !m.record.Finished {
 			m.poll(ctx)
 		}
 	}
 	if m.record.Run.Value.ID == 0 {
-		return Snapshot{}, m.explain(m.pollErr)
+		return Snapshot{}, m.errorWithURL(m.pollErr)
 	}
 	left, downloadErr := m.download(ctx, needs)
 	if err := errors.Join(ctx.Err(), m.save()); err != nil {
@@ -145,7 +145,7 @@ func (m *Mirror) Read(ctx context.Context, needs Needs) (Snapshot, error) {
 	return s, nil
 }
 
-func (m *Mirror) explain(err error) error {
+func (m *Mirror) errorWithURL(err error) error {
 	if github.HasStatus(err, http.StatusNotFound) {
 		return fmt.Errorf("%s does not exist, or is private: %w", m.address, err)
 	}
@@ -207,7 +207,7 @@ func (m *Mirror) update(ctx context.Context) error {
 	m.record = next
 	if runChanged || jobsChanged || artifactsChanged {
 		m.listJobs()
-		m.changed()
+		m.markRecordChanged()
 	}
 	return nil
 }
@@ -219,15 +219,15 @@ func (m *Mirror) hasFinished(r *record) bool {
 		return false
 	}
 	// We have just asked for a re-run, which GitHub does not show yet.
-	if run.Attempt <= r.Rerun.Attempt && m.now().Sub(r.Rerun.Time) < settleTime {
+	if run.Attempt <= r.Rerun.Attempt && m.now().Sub(r.Rerun.Time) < maxAPILag {
 		return false
 	}
 	unfinished := func(j github.Job) bool { return j.Status != github.Completed }
-	return !slices.ContainsFunc(m.visibleJobs(r), unfinished) || m.now().Sub(run.Updated) > settleTime
+	return !slices.ContainsFunc(m.visibleJobs(r), unfinished) || m.now().Sub(run.Updated) > maxAPILag
 }
 
 func (m *Mirror) listJobs() {
-	m.jobs = linkAttempts(m.visibleJobs(&m.record))
+	m.jobs = groupIntoJobs(m.visibleJobs(&m.record))
 	nameJobs(m.jobs)
 }
 
@@ -243,10 +243,10 @@ func (m *Mirror) visibleJobs(r *record) (jobs []github.Job) {
 	return jobs
 }
 
-// changed drops what was derived from the record, and marks it unsaved. Call it after each change of the record.
-func (m *Mirror) changed() {
+// markRecordChanged drops what was derived from the record, and marks it unsaved. Call it after each change of the record.
+func (m *Mirror) markRecordChanged() {
 	m.state = nil
-	m.counted = nil
+	m.chosenUploads = nil
 	m.unsaved = true
 }
 
@@ -281,8 +281,8 @@ func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, e
 		if s.State.Over() && s.Downloads == 0 {
 			downloadTries++
 		}
-		// Once the run is over, downloads that keep failing are given up after maxFailures tries.
-		if s.Pause == 0 || downloadTries == maxFailures {
+		// Once the run is over, downloads that keep failing are given up after maxDownloadFailures tries.
+		if s.Pause == 0 || downloadTries == maxDownloadFailures {
 			return s, nil
 		}
 		if err := m.LastingFailure(); err != nil {
@@ -309,5 +309,5 @@ func (m *Mirror) LastingFailure() error {
 	if m.pollErr == nil || github.IsTemporary(m.pollErr) {
 		return nil
 	}
-	return m.explain(m.pollErr)
+	return m.errorWithURL(m.pollErr)
 }

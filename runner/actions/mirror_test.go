@@ -174,7 +174,7 @@ func TestAnAggregateOfAnEarlierAttemptDoesNotCount(t *testing.T) {
 	}
 }
 
-func TestTheAggregateStandsInOnlyForResultsThatCountAndHaveExpired(t *testing.T) {
+func TestTheAggregateIsUsedOnlyIfAJobsNewestArtifactHasExpired(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
 	run.Upload("bmk_a", vllmResult(300)).Expire()
@@ -243,7 +243,7 @@ func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
 	check(true, false, false, false, true)
 }
 
-// The screens export a snapshot's results.
+// A snapshot's results need these, because the screens export them as they are.
 func TestResultsHaveTheDateAndCommitOfTheirRun(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
@@ -286,14 +286,14 @@ func TestAMatrixOnGitHubsOwnRunners(t *testing.T) {
 func TestDeletedArtifactsHoldUpNoOthers(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
-	// After maxFailures failed downloads the rest would wait for the next poll. Here more than that are deleted, and one remains.
-	for i := range maxFailures + 2 {
+	// After maxDownloadFailures failures the rest would wait for the next poll. Here more than that are deleted, and one remains.
+	for i := range maxDownloadFailures + 2 {
 		run.Upload(fmt.Sprint("tp", i), vllmResult(100))
 	}
 	run.Finish()
 	deleted := 0
 	v.api.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		if !strings.HasSuffix(r.URL.Path, "/zip") || deleted > maxFailures {
+		if !strings.HasSuffix(r.URL.Path, "/zip") || deleted > maxDownloadFailures {
 			return false
 		}
 		deleted++
@@ -305,7 +305,7 @@ func TestDeletedArtifactsHoldUpNoOthers(t *testing.T) {
 	}
 }
 
-func TestTheRunsOwnConclusionCounts(t *testing.T) {
+func TestARunWithASkippedJobSucceedsIfGitHubSaysSo(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
 	run.Queue("bench", "gpu").Start("a").End("success", "")
@@ -316,7 +316,7 @@ func TestTheRunsOwnConclusionCounts(t *testing.T) {
 	}
 }
 
-func TestAnOutageLeavesTheLastStateAndEnds(t *testing.T) {
+func TestAMirrorKeepsItsLastStateInAnOutageAndRecovers(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
 	job := run.Queue("bench", "gpu").Start("a")

@@ -48,10 +48,10 @@ func parseTitle(name string) title {
 	first := strings.TrimSpace(parts[0])
 	last := parts[len(parts)-1]
 	if group := inferenceXGroup().FindStringSubmatch(first); group != nil && len(parts) > 1 {
-		return title{text: last, group: group[1], isInferenceX: true, words: splitWords(group[2] + " " + shorten(last))}
+		return title{text: last, group: group[1], isInferenceX: true, words: splitWords(group[2] + " " + shortenInferenceXName(last))}
 	}
 	if inferenceXName().MatchString(last) {
-		return title{text: last, group: guessGroup(last), isInferenceX: true, words: splitWords(shorten(last))}
+		return title{text: last, group: guessGroup(last), isInferenceX: true, words: splitWords(shortenInferenceXName(last))}
 	}
 	group := first
 	if matrix := matrixName().FindStringSubmatch(first); matrix != nil {
@@ -93,7 +93,7 @@ var rewrites = []struct {
 
 var concurrencies = lazy.Regexp(`\bc(?:onc-)?(\d+(?:x\d+)*)\b`)
 
-func shorten(name string) string {
+func shortenInferenceXName(name string) string {
 	for _, r := range rewrites {
 		name = r.pattern().ReplaceAllString(name, r.with)
 	}
@@ -133,10 +133,10 @@ func nameJobs(jobs []*job) {
 	titles := make(map[*job]title, len(jobs))
 	sizes := map[string]int{}
 	for _, j := range jobs {
-		t := parseTitle(j.last().Name)             // last is the job's latest attempt on GitHub
-		if j.last().Conclusion == github.Skipped { // GitHub lists a matrix that it skips as one job, with its expressions for a name
-			first, _, _ := strings.Cut(j.last().Name, " /")
-			t = title{text: j.last().Name, group: otherGroup, words: splitWords(first)}
+		t := parseTitle(j.lastAttempt().Name)
+		if j.lastAttempt().Conclusion == github.Skipped { // GitHub lists a matrix that it skips as one job, with its expressions for a name
+			first, _, _ := strings.Cut(j.lastAttempt().Name, " /")
+			t = title{text: j.lastAttempt().Name, group: otherGroup, words: splitWords(first)}
 		}
 		j.title = strings.Join(strings.Fields(display.Printable(t.text)), " ")
 		j.inferenceX = t.isInferenceX
@@ -147,8 +147,9 @@ func nameJobs(jobs []*job) {
 	for _, j := range jobs {
 		t := titles[j]
 		j.group = otherGroup
-		// Any other workflow's group is kept if it has several jobs, and there is room for it.
-		if t.isInferenceX || members[t.group] != nil || sizes[t.group] > 1 && len(members) < maxGroups {
+		groupExists := members[t.group] != nil
+		canAddGroup := sizes[t.group] > 1 && len(members) < maxGroups
+		if t.isInferenceX || groupExists || canAddGroup {
 			j.group = t.group
 		}
 		members[j.group] = append(members[j.group], j)
@@ -156,7 +157,7 @@ func nameJobs(jobs []*job) {
 	for _, group := range members {
 		nameGroup(group, titles)
 	}
-	numberRepeats(jobs)
+	makeNamesUnique(jobs)
 	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(a.placeInList(), b.placeInList()) })
 }
 
@@ -220,8 +221,8 @@ func nameConfigs(configs []model.Config, jobs []*job) {
 	formats.MakeUnique(configs)
 }
 
-// numberRepeats makes the jobs' names unique by adding _2, _3 and so on.
-func numberRepeats(jobs []*job) {
+// makeNamesUnique makes the jobs' names unique by adding _2, _3 and so on.
+func makeNamesUnique(jobs []*job) {
 	taken := map[string]int{}
 	for _, j := range jobs {
 		base := j.name

@@ -18,7 +18,7 @@ func jobsNamed(names []string) []*job {
 	for i, name := range names {
 		listed = append(listed, github.Job{ID: int64(i), Name: name})
 	}
-	jobs := linkAttempts(listed) // j.last() is a job's entry on GitHub in its newest attempt
+	jobs := groupIntoJobs(listed)
 	nameJobs(jobs)
 	return jobs
 }
@@ -44,8 +44,8 @@ func TestShortNames(t *testing.T) {
 		names = append(names, name)
 	}
 	for _, j := range jobsNamed(names) {
-		if got := j.group + ": " + j.name; got != want[j.last().Name] {
-			t.Errorf("%q is %q, want %q", j.last().Name, got, want[j.last().Name])
+		if got := j.group + ": " + j.name; got != want[j.lastAttempt().Name] {
+			t.Errorf("%q is %q, want %q", j.lastAttempt().Name, got, want[j.lastAttempt().Name])
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestNamesAreUniqueAndPlain(t *testing.T) {
 		seen := map[string]bool{}
 		for _, j := range jobsNamed(rapid.SliceOfN(name, 0, 12).Draw(t, "names")) {
 			if j.name == "" || seen[j.name] || seen[j.id] || strings.ContainsAny(j.name, " $()/") || strings.ContainsFunc(j.name+j.group, display.IsControl) {
-				t.Fatalf("%q is named %q in %q", j.last().Name, j.name, j.group)
+				t.Fatalf("%q is named %q in %q", j.lastAttempt().Name, j.name, j.group)
 			}
 			seen[j.name] = true
 			seen[j.id] = true

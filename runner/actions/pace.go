@@ -41,7 +41,8 @@ func (p *pace) afterPoll(now time.Time, before, after github.Usage) {
 	}
 	p.refilledAt = p.refilledAt.Add(time.Duration(after.Charged-before.Charged) * refillPerRequest)
 	p.next = now.Add(time.Duration(after.Requests-before.Requests) * pausePerRequest)
-	p.notBefore(p.refilledAt.Add(-time.Duration(burstShare * limit * float64(refillPerRequest))))
+	fullRefill := time.Duration(burstShare * limit * float64(refillPerRequest))
+	p.notBefore(p.refilledAt.Add(-fullRefill)) // until then the bucket is overdrawn
 }
 
 func (p *pace) afterFailure(now time.Time, err error) {

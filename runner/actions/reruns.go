@@ -9,7 +9,7 @@ import (
 )
 
 // An upload is a GitHub artifact with the job that uploaded it. GitHub does not say which job that was, so upload.job may be
-// nil or, unless upload.certain is set, a guess. upload.attempt is an index into job.attempts, from 0.
+// nil or, unless upload.jobIsCertain is set, a guess. upload.attempt is an index into job.attempts, from 0.
 
 // withoutEarlierAttempts leaves out the uploads that a re-run has outdated, whatever their names.
 func withoutEarlierAttempts(uploads []upload) []upload {
@@ -29,17 +29,17 @@ func (u upload) isRedoneBy(newer upload) bool {
 	if newer.job != u.job || newer.attempt <= u.attempt {
 		return false
 	}
-	return u.certain && newer.certain || u.differsOnlyInAttempt(newer)
+	return u.jobIsCertain && newer.jobIsCertain || u.differsOnlyInAttempt(newer)
 }
 
-var number = lazy.Regexp(`\d+`)
+var digits = lazy.Regexp(`\d+`)
 
 // differsOnlyInAttempt reports whether the names are the same but for the attempt's number, as results-1 and results-2 are.
 // Many workflows put github.run_attempt into names to keep them unique.
 func (u upload) differsOnlyInAttempt(newer upload) bool {
 	before := strconv.Itoa(u.uploader().Attempt)
 	after := strconv.Itoa(newer.uploader().Attempt)
-	return slices.ContainsFunc(number().FindAllStringIndex(u.Name, -1), func(at []int) bool {
+	return slices.ContainsFunc(digits().FindAllStringIndex(u.Name, -1), func(at []int) bool {
 		return u.Name[at[0]:at[1]] == before && u.Name[:at[0]]+after+u.Name[at[1]:] == newer.Name
 	})
 }
@@ -48,7 +48,7 @@ func (u upload) differsOnlyInAttempt(newer upload) bool {
 // results is queued only after they have ended, so u is suspect if its job was queued after the previous attempt at newer's
 // job ended.
 func (u upload) mayBeStaleAggregate(newer upload) bool {
-	if !u.certain || newer.job == u.job || !newer.Created.After(u.Created) {
+	if !u.jobIsCertain || newer.job == u.job || !newer.Created.After(u.Created) {
 		return false
 	}
 	earlier := &newer.job.attempts[newer.attempt-1]

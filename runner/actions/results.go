@@ -125,7 +125,7 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 		if u.job != nil {
 			c.JobID = u.job.id
 		}
-		if u.certain { // the job is known, not guessed from the artifact's name
+		if u.jobIsCertain {
 			madeBy[i] = u.job
 		}
 		// Name the source after the Actions run, not after the cache's folder.
@@ -137,7 +137,7 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 		}
 	}
 	nameConfigs(found.Configs, madeBy)
-	slices.SortStableFunc(found.Configs, func(a, b model.Config) int { // files come by name, with 16 before 2
+	slices.SortStableFunc(found.Configs, func(a, b model.Config) int { // files were read in order of name, which puts 16 before 2
 		return cmp.Or(cmp.Compare(a.Workload, b.Workload), a.Concurrency-b.Concurrency, cmp.Compare(a.Rate, b.Rate))
 	})
 	return found, nil

@@ -18,7 +18,7 @@ func (m *Mirror) newState() *model.State {
 	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: display.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}
 	var events []*model.Event
 	for _, j := range m.jobs {
-		plan.Jobs = append(plan.Jobs, model.Job{ID: j.id, Key: j.id, Name: j.name, Title: j.title, Group: j.group, Runner: runnerKind(j.last())})
+		plan.Jobs = append(plan.Jobs, model.Job{ID: j.id, Key: j.id, Name: j.name, Title: j.title, Group: j.group, Runner: runnerKind(j.lastAttempt())})
 		for i := range j.attempts {
 			for _, e := range m.attemptEvents(&j.attempts[i], i < len(j.attempts)-1) {
 				e.Job = j.id
@@ -51,7 +51,7 @@ func (m *Mirror) endEvent() *model.Event {
 	if e.Outcome.State == model.Skipped {
 		e.Outcome.State = model.Cancelled
 	}
-	if e.Outcome.State == model.Failed && !slices.ContainsFunc(m.jobs, func(j *job) bool { return hasFailed(j.last()) }) {
+	if e.Outcome.State == model.Failed && !slices.ContainsFunc(m.jobs, func(j *job) bool { return hasFailed(j.lastAttempt()) }) {
 		e.Why = "No job failed, but GitHub ended the run with: " + inWords(run.Conclusion)
 	}
 	return e

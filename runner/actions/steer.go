@@ -50,10 +50,10 @@ func (m *Mirror) Cancel(ctx context.Context) ([]*model.JobWithAttempts, error) {
 		}
 	}
 	if err != nil {
-		return nil, refused("cancelled", err)
+		return nil, requestError("cancelled", err)
 	}
 	m.record.Cancel = request{m.record.Run.Value.Attempt, m.now()}
-	unfinished := m.jobsWithAttempts(func(j *job) bool { return j.last().Status != github.Completed })
+	unfinished := m.jobsWithAttempts(func(j *job) bool { return j.lastAttempt().Status != github.Completed })
 	return unfinished, m.afterRequest()
 }
 
@@ -67,7 +67,7 @@ func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobWithAttem
 	if !m.record.Finished {
 		return nil, ErrStillGoing
 	}
-	unsuccessful := func(j *job) bool { return hasFailed(j.last()) || j.last().Conclusion == github.Cancelled }
+	unsuccessful := func(j *job) bool { return hasFailed(j.lastAttempt()) || j.lastAttempt().Conclusion == github.Cancelled }
 	chosen := func(j *job) bool { return slices.Contains(ids, j.id) }
 	if len(ids) == 0 {
 		chosen = unsuccessful
@@ -80,12 +80,12 @@ func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobWithAttem
 	case !slices.ContainsFunc(m.jobs, func(j *job) bool { return chosen(j) != unsuccessful(j) }): // exactly the unsuccessful jobs
 		err = m.client.RerunFailed(ctx)
 	case len(jobs) == 1:
-		err = m.client.RerunJob(ctx, m.jobs[slices.IndexFunc(m.jobs, chosen)].listedAs.ID) // its id in the newest attempt
+		err = m.client.RerunJob(ctx, m.jobs[slices.IndexFunc(m.jobs, chosen)].newestEntry.ID)
 	default:
 		return nil, errSeveralJobs
 	}
 	if err != nil {
-		return nil, refused("re-run", err)
+		return nil, requestError("re-run", err)
 	}
 	m.record.Rerun = request{m.record.Run.Value.Attempt, m.now()}
 	m.record.Finished = false
@@ -99,7 +99,7 @@ func (m *Mirror) prepareRequest(ctx context.Context) error {
 	}
 	m.poll(ctx)
 	if m.pollErr != nil {
-		return m.explain(m.pollErr)
+		return m.errorWithURL(m.pollErr)
 	}
 	return m.save()
 }
@@ -107,12 +107,12 @@ func (m *Mirror) prepareRequest(ctx context.Context) error {
 // afterRequest saves the accepted request to the cache, and makes the next poll due at once.
 func (m *Mirror) afterRequest() error {
 	m.pace.next = time.Time{}
-	m.changed()
+	m.markRecordChanged()
 	return m.save()
 }
 
-// refused explains a failed request. done is "cancelled" or "re-run".
-func refused(done string, err error) error {
+// requestError describes a failed request. done is "cancelled" or "re-run".
+func requestError(done string, err error) error {
 	if github.HasStatus(err, http.StatusForbidden) {
 		return fmt.Errorf("the run was not %s, which takes a token that may write to Actions: %w", done, err)
 	}

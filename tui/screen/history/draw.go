@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	listBorders      = 3 // rows: the two borders and the header
+	listOverheadRows = 3 // the two borders and the header
 	leastChartHeight = 4
 	mostChartHeight  = 22
 	dateSections     = 4 // how many dates label the chart's x axis
@@ -31,7 +31,7 @@ func (s *Screen) layout() (l layout) {
 	l.title, l.pane = s.area.CutTop(1)
 	l.summary, l.pane = l.pane.CutTop(len(s.summary()))
 	if len(s.list.Shown) > 0 {
-		l.pane, l.detail = l.pane.CutTop(min(len(s.list.Shown)+listBorders, l.pane.H/2))
+		l.pane, l.detail = l.pane.CutTop(min(len(s.list.Shown)+listOverheadRows, l.pane.H/2))
 	}
 	l.header, l.rows = l.pane.Inside().CutTop(1)
 	return l
@@ -91,9 +91,10 @@ func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 		{Title: "standing", Min: 12},
 		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), DropPriority: 3},
 	}
-	// The names aim for a third of the width, or what all the other columns leave (DropPriority up to 3). At most, they get what the
-	// columns that are never dropped leave. One cell goes to their leading space.
-	names := ui.NewNameColumn("config", s.names, max(width/3, columns.SpareWidth(width, 3))-1, columns.SpareWidth(width, 0)-1)
+	besideAllColumns := columns.SpareWidth(width, 3)
+	besideRequiredColumns := columns.SpareWidth(width, 0) // those without a DropPriority
+	preferredWidth := max(width/3, besideAllColumns)
+	names := ui.NewNameColumn("config", s.names, preferredWidth-1, besideRequiredColumns-1) // less a leading space
 	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(leastNameWidth) + 1, Max: min(names.Width+1, width/2)}
 	return columns.Fit(width), names
 }
@@ -149,10 +150,10 @@ func (s *Screen) chart(line report.HistoryLine, scale report.Scale, width int) c
 		dates[i] = h.Date(i * len(h.Runs) / sections)
 	}
 	axis := chart.Axis{Scale: ui.ChartScale(scale), Label: h.By.Format}
-	// Each run's figure is held across its columns. A slope between two runs would make a step look like a drift.
-	var held []float64
+	// Each run's figure is repeated, to draw it flat. A slope between two runs would make a step look like a drift.
+	var stepped []float64
 	for _, v := range line.Values {
-		held = append(held, slices.Repeat([]float64{v}, width/len(line.Values)+1)...)
+		stepped = append(stepped, slices.Repeat([]float64{v}, width/len(line.Values)+1)...)
 	}
-	return chart.Line{Values: held, Sections: dates, Y: axis, Limit: math.NaN(), Style: ui.Accent}
+	return chart.Line{Values: stepped, Sections: dates, Y: axis, Limit: math.NaN(), Style: ui.Accent}
 }

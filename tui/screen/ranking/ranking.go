@@ -58,7 +58,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.area = msg.Area
 	case ui.Filter:
 		s.filter = msg
-		s.list()
+		s.rebuildLines()
 	case ui.Move:
 		if s.zoomed {
 			s.scrollDetail(msg.Rows)
@@ -75,7 +75,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case action.ShowConfig:
 		s.filter = ""
 		s.chosen = msg.Name
-		s.list()
+		s.rebuildLines()
 		return s.handle(zoom{in: true})
 	case moreTrials:
 		return ui.Actions(s.confirmMoreTrials())
@@ -95,11 +95,11 @@ func (s *Screen) show(snapshot *source.Snapshot) {
 	if before != nil && !before.MadeFor(snapshot.Ranking.Options) {
 		s.chosen = "" // the user changed the metric, filter or limits, so select the new best config
 	}
-	s.list()
+	s.rebuildLines()
 }
 
-// list rebuilds the lines from the configs that match the filter, and puts the cursor on the chosen config.
-func (s *Screen) list() {
+// rebuildLines lists the configs that match the filter, and puts the cursor on the chosen config.
+func (s *Screen) rebuildLines() {
 	wanted := func(row *rank.Row) bool {
 		return s.filter == "" || s.filter.Matches(append(row.FlagNames(), row.Config.Name, string(row.Verdict), row.Group.Title())...)
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	gutter    = 3 // for the glyph before a job's name
 	sizeWidth = 8
-	// The widths of a SHA-256 in full, and when its start has to do.
+	// The widths of a SHA-256 in full and truncated.
 	fullChecksumWidth, shortChecksumWidth = 64, 16
 	borderLines                           = 2 // of a pane, above and below
 	headerLines                           = 1 // of a table
@@ -29,7 +29,7 @@ type layout struct {
 }
 
 // layout stacks the facts, the jobs and the files. The facts and the runners get about a third of the height at most, and the jobs
-// three fifths of the rest. s.onFiles says that the cursor is in the list of files.
+// three fifths of the rest.
 func (s *Screen) layout() (l layout) {
 	facts := len(s.facts())
 	if run := s.snapshot.Run; run == nil {
@@ -39,14 +39,14 @@ func (s *Screen) layout() (l layout) {
 		top, lists := s.area.CutTop(min(wanted, max(s.area.H/3, 6)))
 		l.facts, l.runners = top.CutLeft(top.W - min(max(top.W/3, 30), 50))
 		jobsHeight := min(len(run.State.Jobs)+headerLines+borderLines, lists.H*3/5)
-		if s.onFiles && lists.H < 24 {
+		if s.filesFocused && lists.H < 24 {
 			jobsHeight = 1 // only its title
 		}
 		l.jobs, l.files = lists.CutTop(jobsHeight)
 	}
 	l.jobHeader, l.jobRows = l.jobs.Inside().CutTop(headerLines)
 	l.fileHeader, l.fileRows = l.files.Inside().CutTop(headerLines)
-	if s.onFiles && s.checksumWidth(l.fileRows.W) < fullChecksumWidth {
+	if s.filesFocused && s.checksumWidth(l.fileRows.W) < fullChecksumWidth {
 		l.fileRows, l.selectedChecksum = l.fileRows.CutBottom(1)
 	}
 	return l
@@ -124,7 +124,7 @@ func (s *Screen) drawRunners(f *ui.Frame, r ui.Rect) {
 
 func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	jobs := s.snapshot.Run.State.Jobs
-	f.Pane(l.jobs, display.Plural(len(jobs), "job"), "", !s.onFiles)
+	f.Pane(l.jobs, display.Plural(len(jobs), "job"), "", !s.filesFocused)
 	columns := ui.Table{
 		{}, // the job's name, which is sized below
 		{Title: "state", Min: 10},
@@ -133,14 +133,15 @@ func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 		{Title: "GPU-hours", Min: 9, Right: true},
 		{Title: "runner", Min: 8, Max: 24, DropPriority: 1},
 	}
-	// The names aim for the width left if only attempts is dropped, and may take the width left if runner is dropped too.
-	names := ui.NewNameColumn("job", s.snapshot.JobNames, columns.SpareWidth(l.jobRows.W, 1)-gutter, columns.SpareWidth(l.jobRows.W, 0)-gutter)
+	preferredWidth := columns.SpareWidth(l.jobRows.W, 1) - gutter // without the attempts column
+	maxWidth := columns.SpareWidth(l.jobRows.W, 0) - gutter       // without the runner column too
+	names := ui.NewNameColumn("job", s.snapshot.JobNames, preferredWidth, maxWidth)
 	columns[0] = ui.Column{Title: "   " + names.Title, Min: gutter + names.MinWidth(24), Max: gutter + names.Width}
 	columns = columns.Fit(l.jobRows.W)
 	f.Text(l.jobHeader, columns.Header())
 	from, to := s.jobCursor.Window(len(jobs), l.jobRows.H)
 	for i := from; i < to; i++ {
-		f.Item(l.jobRows.Row(i-from), s.jobLine(columns, names, jobs[i]), i == s.jobCursor.At && !s.onFiles, selectJob{i})
+		f.Item(l.jobRows.Row(i-from), s.jobLine(columns, names, jobs[i]), i == s.jobCursor.At && !s.filesFocused, selectJob{i})
 	}
 	f.Scrollbar(l.jobRows, from, len(jobs))
 }
@@ -170,7 +171,7 @@ func (s *Screen) jobLine(columns ui.Table, names ui.NameColumn, job *model.JobWi
 
 func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 	files := s.files.files
-	room := f.Pane(l.files, display.Plural(len(files), "result file"), "", s.onFiles)
+	room := f.Pane(l.files, display.Plural(len(files), "result file"), "", s.filesFocused)
 	if len(files) == 0 {
 		f.Placeholder(room, s.whyNoFiles())
 		return
@@ -181,7 +182,7 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 	from, to := s.fileCursor.Window(len(files), l.fileRows.H)
 	for i := from; i < to; i++ {
 		size, sum := s.checksumCells(files[i].Path)
-		selected := i == s.fileCursor.At && s.onFiles
+		selected := i == s.fileCursor.At && s.filesFocused
 		f.Item(l.fileRows.Row(i-from), columns.Row(s.fileName(files[i].Name, columns[0].Width), size, sum), selected, selectFile{i})
 		if selected {
 			f.Text(l.selectedChecksum, ui.Faint.Render("SHA-256 ")+sum)

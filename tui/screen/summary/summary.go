@@ -15,10 +15,10 @@ type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	files      fileList
-	jobCursor  ui.Cursor
-	fileCursor ui.Cursor
-	onFiles    bool // the cursor is in the list of files
+	files        fileList
+	jobCursor    ui.Cursor
+	fileCursor   ui.Cursor
+	filesFocused bool // otherwise the list of jobs has the cursor
 }
 
 type (
@@ -36,23 +36,23 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	switch msg := msg.(type) {
 	case *source.Snapshot:
 		s.snapshot = msg
-		s.onFiles = s.onFiles || msg.Run == nil
+		s.filesFocused = s.filesFocused || msg.Run == nil
 	case ui.Resized:
 		s.area = msg.Area
 	case ui.Move:
-		if s.onFiles {
+		if s.filesFocused {
 			s.fileCursor.Move(msg.Rows, len(s.files.files))
 		} else {
 			s.jobCursor.Move(msg.Rows, len(s.snapshot.Run.State.Jobs))
 		}
 	case nextPane:
-		s.onFiles = !s.onFiles
+		s.filesFocused = !s.filesFocused
 	case selectJob:
 		s.jobCursor.At = msg.row
-		s.onFiles = false
+		s.filesFocused = false
 	case selectFile:
 		s.fileCursor.At = msg.row
-		s.onFiles = true
+		s.filesFocused = true
 	default:
 		s.files.update(msg)
 	}
