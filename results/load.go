@@ -49,9 +49,9 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	}
 	all := &model.Results{Name: title(paths), Files: found.Files, Problems: found.Problems}
 	var sets []*model.Results
-	seen := map[string]string{} // the folder of each run, by its name; a second run of one name goes by its folder
+	dirByName := map[string]string{} // of the runs loaded so far
 	for _, dir := range runs {
-		set, err := loadRun(dir, archives[dir], seen)
+		set, err := loadRun(dir, archives[dir], dirByName)
 		switch {
 		case err != nil && slices.Contains(paths, dir): // the user named this run, and it was not just found in a folder
 			return nil, err
@@ -70,8 +70,9 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	return all, nil
 }
 
-// loadRun reads a run's results, from archive unless that is nil. It returns nil for a run that is already in seen.
-func loadRun(dir string, archive fs.FS, seen map[string]string) (_ *model.Results, err error) {
+// loadRun reads a run's results, from archive unless that is nil. It returns nil for a run that is already in dirByName.
+// If another run has taken its name, it is named after its folder.
+func loadRun(dir string, archive fs.FS, dirByName map[string]string) (_ *model.Results, err error) {
 	var run *store.Run
 	if archive == nil {
 		run, err = store.Open(dir)
@@ -82,13 +83,13 @@ func loadRun(dir string, archive fs.FS, seen map[string]string) (_ *model.Result
 		return nil, err
 	}
 	name := run.Name()
-	if other, ok := seen[name]; ok && other != run.Dir {
+	if other, ok := dirByName[name]; ok && other != run.Dir {
 		name = run.Dir
 	}
-	if seen[name] != "" {
+	if dirByName[name] != "" {
 		return nil, nil
 	}
-	seen[name] = run.Dir
+	dirByName[name] = run.Dir
 	state, _, err := run.Load()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)

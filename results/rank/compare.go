@@ -53,7 +53,7 @@ type Comparison struct {
 // Compare matches configs by workload and params, and searches by their job. It uses the margin of after.
 func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 	// A track is one config's row in each run, or nil where the run lacks it.
-	tracks, rows, err := follow([]*model.Results{before, after}, o)
+	tracks, rows, err := trackConfigs([]*model.Results{before, after}, o)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 		return
 	}
 	// A search's answer is known only to within one step of its load, which widens the interval. Over makes it a share of base.
-	worsening = allowForSteps(worsening, after, before, c.by).Over(base)
+	worsening = widenForSearchSteps(worsening, after, before, c.by).Over(base)
 	c.worsening = model.Known(worsening)
 	if c.singleTrial() {
 		return // the bounds of a single trial rest on assumed noise, so they are not shown as an interval
@@ -111,14 +111,14 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 // singleTrial reports whether either run has fewer than two valid trials of the config.
 func (c *Change) singleTrial() bool { return c.Old.Spread.N < 2 || c.New.Spread.N < 2 }
 
-// outcome classifies the change. A row is Sound if it has a valid trial and no fault excludes it; a missed limit is no such fault.
-// With includeExcluded, the valid trial is enough.
+// outcome classifies the change. A row is Trustworthy if it has a valid trial and no fault excludes it; a missed limit is no
+// such fault. With includeExcluded, the valid trial is enough.
 func (c *Change) outcome(margin float64, includeExcluded bool) Outcome {
 	worsening := c.worsening.Value
 	switch {
-	case c.Old.Sound(includeExcluded) && !c.New.Sound(includeExcluded):
+	case c.Old.Trustworthy(includeExcluded) && !c.New.Trustworthy(includeExcluded):
 		return Broken
-	case !c.Old.Sound(includeExcluded) && c.New.Sound(includeExcluded):
+	case !c.Old.Trustworthy(includeExcluded) && c.New.Trustworthy(includeExcluded):
 		return Fixed
 	case !c.Delta.Known:
 		return Unmeasured

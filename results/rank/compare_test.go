@@ -168,17 +168,17 @@ func TestSimulatedGateCatchesASlowConfigAndRarelyRaisesAFalseAlarm(t *testing.T)
 		pairs = 10_000
 	}
 	// fails is the share of pairs of 12-config runs that fail the gate, when one config is slower in the second run.
-	// shift is the standard deviation between server starts, and noise that between trials.
-	fails := func(trials int, shift, noise, slowdown float64) (share float64) {
+	// startSD is the standard deviation between server starts, and trialSD that between trials.
+	fails := func(trials int, startSD, trialSD, slowdown float64) (share float64) {
 		run := func(slowdown float64) (configs []model.Config) {
 			for i := range 12 {
-				level := float64(3000+50*i) * math.Exp(shift*random.NormFloat64())
+				level := float64(3000+50*i) * math.Exp(startSD*random.NormFloat64())
 				if i == 0 {
 					level *= slowdown
 				}
 				values := make([]float64, trials)
 				for j := range values {
-					values[j] = level * math.Exp(noise*random.NormFloat64())
+					values[j] = level * math.Exp(trialSD*random.NormFloat64())
 				}
 				configs = append(configs, configWithValues(fmt.Sprint(i), e2e, values...))
 			}
@@ -189,13 +189,13 @@ func TestSimulatedGateCatchesASlowConfigAndRarelyRaisesAFalseAlarm(t *testing.T)
 				share += 1 / float64(pairs)
 			}
 		}
-		t.Logf("%d trials, shift %v, noise %v, one config at %v times: fails in %.2f%%", trials, shift, noise, slowdown, 100*share)
+		t.Logf("%d trials, shift %v, noise %v, one config at %v times: fails in %.2f%%", trials, startSD, trialSD, slowdown, 100*share)
 		return share
 	}
 	for _, c := range []struct {
-		trials                 int
-		shift, noise, slowdown float64
-		least, most            float64 // bounds on the share that fails
+		trials                     int
+		startSD, trialSD, slowdown float64
+		least, most                float64 // bounds on the share that fails
 	}{
 		{3, 0, 0.02, 1.2, 0.95, 1},
 		{3, 0, 0.02, 1, 0, 0.02},
@@ -204,7 +204,7 @@ func TestSimulatedGateCatchesASlowConfigAndRarelyRaisesAFalseAlarm(t *testing.T)
 		{1, 0.02, 0.02, 1, 0, 0.02},
 		{1, 0.02, 0.02, 2, 0.999, 1},
 	} {
-		if share := fails(c.trials, c.shift, c.noise, c.slowdown); share < c.least || share > c.most+1e-9 {
+		if share := fails(c.trials, c.startSD, c.trialSD, c.slowdown); share < c.least || share > c.most+1e-9 {
 			t.Errorf("%+v: fails in %v", c, share)
 		}
 	}

@@ -13,7 +13,7 @@ const (
 )
 
 // judgeDrift warns, on a config's row of the ranking, of a server that changed speed.
-// A search's probes are judged together, by [SearchState.findDrift].
+// The loads that a search tried (its probes) are judged together, by [SearchState.findDrift].
 func (r *Row) judgeDrift() {
 	if r.Config.Search != nil {
 		return
@@ -64,7 +64,7 @@ func (s *SearchState) findDrift() {
 	if s.Drift == nil {
 		return
 	}
-	s.Drift.Suspect = s.LowestMiss       // the lowest miss
+	s.Drift.Suspect = s.LowestMiss
 	for _, p := range s.beyondAnswer() { // from the lowest miss up
 		if p.everPassed() {
 			s.Drift.Suspect = p
@@ -75,12 +75,12 @@ func (s *SearchState) findDrift() {
 
 func (s *SearchState) driftReason() string {
 	d := s.Drift
-	return fmt.Sprintf("%s: at %s %s, %s", driftDirection(d.Drift), s.Search.Axis, d.At.load(), driftFigures(d.Drift))
+	return fmt.Sprintf("%s: at %s %s, %s", driftDirection(d.Drift), s.Search.Axis, d.At.loadText(), driftFigures(d.Drift))
 }
 
-// freshCheck reports whether the Suspect probe passed its first trial after the server was restarted.
+// passedAfterRestart reports whether the Suspect probe passed its first trial after the server was restarted.
 // checked is false if there is no such trial.
-func (d *SearchDrift) freshCheck() (passed, checked bool) {
+func (d *SearchDrift) passedAfterRestart() (passed, checked bool) {
 	if d.Suspect == nil {
 		return false, false
 	}

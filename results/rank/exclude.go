@@ -9,13 +9,13 @@ import (
 	"sweeptui/model/display"
 )
 
-// errorShare is the share of failed requests above which the latency of the remaining requests looks better than it is.
-const errorShare = 0.01
+// maxErrorShare is the share of failed requests above which the latency of the remaining requests looks better than it is.
+const maxErrorShare = 0.01
 
 // judgeAlone gives a row (a config in a ranking) the flags that depend on no other config.
 // A flag either excludes the row from the ranking, or only warns.
 func (r *Row) judgeAlone(limits []model.Limit) {
-	c, t := r.Config, &r.totals // t has sums over the valid trials, and t.invalid is the last invalid trial
+	c, t := r.Config, &r.totals // sums over the valid trials
 	r.hasLimits = len(limits) > 0 && len(c.Trials) > 0
 	if c.RemovedByEdit {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
@@ -24,7 +24,8 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 	case c.LeftOut(): // it was never measured, since a lighter load had clearly missed a limit
 		r.exclude(FlagPending, "left out: "+c.Ended.Cause)
 		return
-	// Superseded trials no longer count: they have another fingerprint, or were stopped early for a limit since loosened.
+	// Superseded trials no longer count: the server or its files have changed since, or they were stopped early for a limit
+	// that has since been loosened.
 	case len(c.Trials) == 0 && len(c.Superseded) > 0 && c.Superseded[len(c.Superseded)-1].StoppedEarly:
 		r.exclude(FlagPending, "its trial was cut under an earlier limit")
 		return
@@ -34,11 +35,11 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 	case len(c.Trials) == 0:
 		r.exclude(FlagPending, whyNoTrial(c.Ended))
 		return
-	case t.valid == 0 && t.invalid.StoppedEarly:
-		r.exclude(FlagCut, t.invalid.Invalid)
+	case t.validTrials == 0 && t.lastInvalid.StoppedEarly:
+		r.exclude(FlagCut, t.lastInvalid.Invalid)
 		return
-	case t.valid == 0:
-		r.exclude(FlagInvalid, "no valid trial: "+withError(t.invalid.Invalid, t.invalid.FirstError))
+	case t.validTrials == 0:
+		r.exclude(FlagInvalid, "no valid trial: "+withError(t.lastInvalid.Invalid, t.lastInvalid.FirstError))
 		return
 	}
 	if t.tooManyFailed() {
@@ -79,7 +80,7 @@ func (r *Row) judgeClasses() {
 		return
 	}
 	for _, class := range r.Config.Breakdown.Classes {
-		if sent := class.Completed + class.Failed; float64(class.Failed) > errorShare*float64(sent) {
+		if sent := class.Completed + class.Failed; float64(class.Failed) > maxErrorShare*float64(sent) {
 			reason := fmt.Sprintf("%d of %d requests of class %s failed", class.Failed, sent, class.Name)
 			r.exclude(FlagErrors, withError(reason, r.totals.firstError))
 			return
@@ -107,11 +108,11 @@ func (r *Row) judgeOverload() {
 		return
 	}
 	t := &r.totals
-	// growthKnown trials have enough samples to tell whether a queue grows, and growing of those show that it does.
-	if t.growthKnown > 0 {
-		if 2*t.growing > t.growthKnown {
-			trials := display.Plural(t.growthKnown, "trial")
-			r.exclude(FlagOverloaded, fmt.Sprintf("overloaded, with a queue that keeps growing in %d of %s%s", t.growing, trials, r.rates()))
+	// With enough samples, the server is overloaded if its queue grows in most trials.
+	if t.trialsWithQueueTrend > 0 {
+		if 2*t.trialsWithGrowingQueue > t.trialsWithQueueTrend {
+			trials := display.Plural(t.trialsWithQueueTrend, "trial")
+			r.exclude(FlagOverloaded, fmt.Sprintf("overloaded, with a queue that keeps growing in %d of %s%s", t.trialsWithGrowingQueue, trials, r.rates()))
 		}
 		return
 	}
@@ -120,8 +121,8 @@ func (r *Row) judgeOverload() {
 	if !r.Served.Known || t.seconds <= 0 {
 		return
 	}
-	ttft := r.typical(model.TTFT) // the mean, or else the median
-	trialMilliseconds := 1000 * t.seconds / float64(t.valid)
+	ttft := r.meanOrMedian(model.TTFT)
+	trialMilliseconds := 1000 * t.seconds / float64(t.validTrials)
 	if r.Served.Value < r.Config.Rate*2/3 && ttft > trialMilliseconds/10 {
 		r.exclude(FlagOverloaded, "overloaded, with a TTFT of "+milliseconds(ttft)+r.rates())
 	}

@@ -25,7 +25,7 @@ func (r *Row) hasKnownMessageLength() bool {
 // longest prompts at the same load) must grow faster.
 func (refs references) judgeHistories(r *Row) {
 	// Skip a config that has no valid trial, or is already flagged for wrong token counts or short replies.
-	if !r.hasKnownMessageLength() || r.totals.valid == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
+	if !r.hasKnownMessageLength() || r.totals.validTrials == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
 		return
 	}
 	reference := refs.longestHistories[r.load()]
@@ -85,7 +85,7 @@ type cutHistories struct{ own, rival *Row }
 // endsConversationsEarly reports whether conversations ended at the limit on context, or at more failed turns than a stray one.
 func (r *Row) endsConversationsEarly() bool {
 	const leastFailures = 3
-	return r.Config.Breakdown.HasTurns() && (r.totals.outgrown > 0 || r.totals.failed >= leastFailures)
+	return r.Config.Breakdown.HasTurns() && (r.totals.contextOverflows > 0 || r.totals.failed >= leastFailures)
 }
 
 // findCutHistories finds the jobs whose prompts are shorter than a rival's because more of their conversations ended early.

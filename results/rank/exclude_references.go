@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// shortShare is the share of missing output tokens above which latency looks better than it is.
-	shortShare = 0.05
+	// maxMissingTokenShare is the share of missing output tokens above which latency looks better than it is.
+	maxMissingTokenShare = 0.05
 	// queueFactor is the multiple of the lowest TTFT at the same load above which a TTFT is taken for a queue.
 	queueFactor = 10
 	// exactShare is how near the mean reply length must be to osl (the output length param) to conclude
@@ -25,7 +25,7 @@ const (
 // canBeReference reports whether a row's figures are reliable enough to judge other configs by.
 // FlagTokens marks a row whose server counted other numbers of tokens than were sent or asked for.
 func (r *Row) canBeReference() bool {
-	return r.totals.valid > 0 && !r.Config.RemovedByEdit && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
+	return r.totals.validTrials > 0 && !r.Config.RemovedByEdit && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
 }
 
 // A load is a rate, or else a concurrency, of one workload.
@@ -45,21 +45,21 @@ func (r *Row) load() load {
 // references holds, for each fault that shows only beside another config, the row (a config in a ranking) that did best.
 // Every other row is compared with that reference, and may be flagged: excluded from the ranking, or given a warning.
 type references struct {
-	mostCompleteReplies map[string]*Row // by workload
-	lowestTTFT          map[load]*Row
-	longestPrompts      map[load]*Row   // a row with much shorter prompts may have had them truncated
-	leastOutgrown       map[string]*Row // by workload; its conversations hit the context limit least often
-	longestHistories    map[load]*Row   // like longestPrompts, for conversations
-	cutShort            map[jobWorkload]cutHistories
+	mostCompleteReplies    map[string]*Row // by workload
+	lowestTTFT             map[load]*Row
+	longestPrompts         map[load]*Row                // a row with much shorter prompts may have had them truncated
+	fewestContextOverflows map[string]*Row              // by workload
+	longestHistories       map[load]*Row                // like longestPrompts, for conversations
+	cutShort               map[jobWorkload]cutHistories // jobs whose prompts are short because their conversations ended early
 }
 
 func findReferences(rows []Row) references {
 	found := references{
-		mostCompleteReplies: map[string]*Row{},
-		lowestTTFT:          map[load]*Row{},
-		longestPrompts:      map[load]*Row{},
-		leastOutgrown:       map[string]*Row{},
-		longestHistories:    map[load]*Row{},
+		mostCompleteReplies:    map[string]*Row{},
+		lowestTTFT:             map[load]*Row{},
+		longestPrompts:         map[load]*Row{},
+		fewestContextOverflows: map[string]*Row{},
+		longestHistories:       map[load]*Row{},
 	}
 	for i := range rows {
 		r := &rows[i]
@@ -70,8 +70,9 @@ func findReferences(rows []Row) references {
 		if fullest == nil || r.totals.deliveredShare() > fullest.totals.deliveredShare() {
 			found.mostCompleteReplies[r.Config.Workload] = r
 		}
-		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.totals.outgrownShare() < least.totals.outgrownShare() {
-			found.leastOutgrown[r.Config.Workload] = r
+		fewest := found.fewestContextOverflows[r.Config.Workload]
+		if fewest == nil || r.totals.contextOverflowShare() < fewest.totals.contextOverflowShare() {
+			found.fewestContextOverflows[r.Config.Workload] = r
 		}
 		if r.Config.Breakdown.HasTurns() {
 			if longest := found.longestHistories[r.load()]; longest == nil || r.meanPrompt() > longest.meanPrompt() {
@@ -100,23 +101,23 @@ func (refs references) judge(r *Row) {
 	refs.judgeHistories(r)
 	refs.judgeWait(r)
 	refs.judgeCutHistories(r)
-	refs.judgeOutgrown(r)
+	refs.judgeContextOverflows(r)
 }
 
-// judgeOutgrown flags a row whose conversations hit the server's context limit. It excludes the row if that happened far
+// judgeContextOverflows flags a row whose conversations hit the server's context limit. It excludes the row if that happened far
 // less often in another job, since a short context skips the longest prompts and would win unfairly.
-func (refs references) judgeOutgrown(r *Row) {
-	if r.totals.outgrown == 0 || r.Has(FlagContext) {
+func (refs references) judgeContextOverflows(r *Row) {
+	if r.totals.contextOverflows == 0 || r.Has(FlagContext) {
 		return
 	}
-	reason := display.Plural(r.totals.outgrown, "conversation") + " ended early at the server's limit on context"
-	reference := refs.leastOutgrown[r.Config.Workload]
-	// Far less often means under half as often, with errorShare (the tolerated share of failed requests) as slack.
-	if reference == nil || reference.Config.SameJob(r.Config) || r.totals.outgrownShare() <= 2*reference.totals.outgrownShare()+errorShare {
+	reason := display.Plural(r.totals.contextOverflows, "conversation") + " ended early at the server's limit on context"
+	reference := refs.fewestContextOverflows[r.Config.Workload]
+	// Far less often means under half as often, with maxErrorShare as slack.
+	if reference == nil || reference.Config.SameJob(r.Config) || r.totals.contextOverflowShare() <= 2*reference.totals.contextOverflowShare()+maxErrorShare {
 		r.warn(FlagContext, reason)
 		return
 	}
-	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, reference.totals.outgrown, reference.Config.Name))
+	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, reference.totals.contextOverflows, reference.Config.Name))
 }
 
 // judgeShortReplies warns of replies shorter than requested, and excludes the row if another config's were clearly longer.
@@ -127,7 +128,7 @@ func (refs references) judgeShortReplies(r *Row) {
 	delivered := r.totals.deliveredShare()
 	reason := "it returned " + Percent(delivered) + " of the tokens asked for"
 	reference := refs.mostCompleteReplies[r.Config.Workload]
-	if reference == nil || delivered >= (1-shortShare)*reference.totals.deliveredShare() {
+	if reference == nil || delivered >= (1-maxMissingTokenShare)*reference.totals.deliveredShare() {
 		r.warn(FlagShort, reason)
 		return
 	}
@@ -136,8 +137,8 @@ func (refs references) judgeShortReplies(r *Row) {
 
 // judgeWait flags a row as overloaded or queueing if its TTFT is many times the lowest at the same load.
 func (refs references) judgeWait(r *Row) {
-	// growthKnown counts the trials with enough samples to show whether a queue grows. Without any, TTFT is the only evidence.
-	mayBeOverloaded := r.openLoop() && r.totals.growthKnown == 0 && !r.Has(FlagOverloaded)
+	// If no trial has enough samples to show whether a queue grows, TTFT is the only evidence of overload.
+	mayBeOverloaded := r.openLoop() && r.totals.trialsWithQueueTrend == 0 && !r.Has(FlagOverloaded)
 	mayBeQueueing := r.keyFigures.mostlyWaits && !r.Has(FlagQueueing)
 	if !mayBeOverloaded && !mayBeQueueing {
 		return
@@ -163,7 +164,7 @@ func (r *Row) mostlyWaits() bool {
 	if !r.closedLoop() {
 		return false
 	}
-	ttft, tpot, e2e := r.typical(model.TTFT), r.typical(model.TPOT), r.typical(model.E2E)
+	ttft, tpot, e2e := r.meanOrMedian(model.TTFT), r.meanOrMedian(model.TPOT), r.meanOrMedian(model.E2E)
 	if e2e == 0 && tpot > 0 && r.Served.Value > 0 { // vLLM's client leaves E2E out unless asked
 		tokensPerReply := r.Pooled(model.OutputTPS).Value / r.Served.Value
 		e2e = ttft + tpot*(tokensPerReply-1)

@@ -92,7 +92,10 @@ func (r *Row) ExcludingFlags(except ...FlagName) (faults []Flag) {
 	return faults
 }
 
-// eligible reports whether no flag excludes the row, other than those named.
-func (r *Row) eligible(except ...FlagName) bool {
+// eligible reports whether no flag excludes the row.
+func (r *Row) eligible() bool { return r.eligibleDespite() }
+
+// eligibleDespite reports whether no flag excludes the row, other than those named.
+func (r *Row) eligibleDespite(except ...FlagName) bool {
 	return !slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Excludes && !slices.Contains(except, f.Name) })
 }

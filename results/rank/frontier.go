@@ -50,13 +50,14 @@ func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
 		}
 		return cmp.Compare(b.scoreY, a.scoreY)
 	})
-	var last *Point
+	var last *Point // the latest point on the front
 	for i := range points {
 		p := &points[i]
 		if p.Excluded {
 			continue
 		}
-		if last == nil || p.scoreY > last.scoreY || p.scoreY == last.scoreY && p.scoreX == last.scoreX {
+		tiesWithLast := last != nil && p.scoreX == last.scoreX && p.scoreY == last.scoreY
+		if last == nil || p.scoreY > last.scoreY || tiesWithLast {
 			p.Front = true
 			last = p
 		}
@@ -73,7 +74,7 @@ func (r *Ranking) plottable(rows []*Row, x, y model.Metric) []*Row {
 // competes reports whether a row may be on a front: no flag excludes it, except for lacking the ranked metric, and its
 // requests did not mostly wait in the server's queue. If r.All is set, excluded rows compete too.
 func (r *Ranking) competes(row *Row) bool {
-	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
+	return r.All || row.eligibleDespite(FlagMissing) && !row.Has(FlagQueueing)
 }
 
 // score returns a figure, negated if lower is better.

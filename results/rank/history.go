@@ -77,7 +77,7 @@ func NewHistory(runs []model.DatedResults, o HistoryOptions) (*History, error) {
 	for i, run := range runs {
 		results[i] = run.Results
 	}
-	tracks, _, err := follow(results, o.Options)
+	tracks, _, err := trackConfigs(results, o.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func seriesOf(track Track, includeExcluded bool) trend.Series {
 	var standardErrors []float64
 	for run, row := range track {
 		series.Values[run] = math.NaN()
-		if row == nil || !row.Sound(includeExcluded) || !row.Value.Known {
+		if row == nil || !row.Trustworthy(includeExcluded) || !row.Value.Known {
 			continue
 		}
 		series.Values[run] = row.Value.Value

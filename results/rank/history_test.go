@@ -12,18 +12,19 @@ import (
 	"sweeptui/results/trend"
 )
 
-// followed is the metric whose history these tests follow. Their messages call the regression check, History.Regression, "the gate".
-var followed = model.TPOT.At(model.Mean)
+// The "gate" in these tests is the regression check, History.Regression.
+
+var meanTPOT = model.TPOT.At(model.Mean)
 
 // nightlyRuns makes count nightly runs of the configs mns0, mns1 and so on. Each config has one trial, whose mean TPOT is given by
 // figure.
 func nightlyRuns(count, configs int, figure func(night, config int) float64) []model.DatedResults {
 	runs := make([]model.DatedResults, count)
 	for night := range runs {
-		results := &model.Results{Name: fmt.Sprint("night", night), Rank: followed, Configs: make([]model.Config, configs)}
+		results := &model.Results{Name: fmt.Sprint("night", night), Rank: meanTPOT, Configs: make([]model.Config, configs)}
 		for i := range results.Configs {
 			trial := model.Trial{Number: 1, Completed: model.Known(100), Failed: model.Known(0)}
-			trial.Metrics.Set(followed, figure(night, i))
+			trial.Metrics.Set(meanTPOT, figure(night, i))
 			trial.Metrics.Set(model.OutputTPS, 1e5/figure(night, i))
 			name := fmt.Sprint("mns", i)
 			results.Configs[i] = model.Config{
@@ -44,8 +45,8 @@ func historyOf(t *testing.T, runs []model.DatedResults, o Options) *History {
 	return h
 }
 
-// changed returns the history of mns0, the only config whose figures the tests change.
-func (h *History) changed() *ConfigHistory {
+// historyOfMns0 returns the history of mns0, the only config whose figures the tests change.
+func (h *History) historyOfMns0() *ConfigHistory {
 	return h.Configs[slices.IndexFunc(h.Configs, func(c *ConfigHistory) bool { return c.Config.Name == "mns0" })]
 }
 
@@ -80,34 +81,34 @@ func TestSimulatedNights(t *testing.T) {
 			}
 			return 1
 		})
-		changes := historyOf(t, stepped, Options{By: followed}).changed().Changes
+		changes := historyOf(t, stepped, Options{By: meanTPOT}).historyOfMns0().Changes
 		if len(changes) == 1 && changes[0].Kind == trend.Step && changes[0].First == start {
 			stepDated++
 		}
-		if historyOf(t, stepped[:start+1], Options{By: followed}).changed().Standing == ConfigRegressed {
+		if historyOf(t, stepped[:start+1], Options{By: meanTPOT}).historyOfMns0().Standing == ConfigRegressed {
 			stepCaughtAtOnce++
 		}
 
 		start = 5 + random.IntN(nightCount-12)
 		drifting := simulate(func(night int) float64 { return math.Pow(1.015, float64(max(night-start+1, 0))) })
 		for night := 1; night <= 8; night++ {
-			if historyOf(t, drifting[:start+night], Options{By: followed}).changed().Standing == ConfigRegressed {
+			if historyOf(t, drifting[:start+night], Options{By: meanTPOT}).historyOfMns0().Standing == ConfigRegressed {
 				driftCaught++
 				nightsToCatch += night
 				break
 			}
 		}
-		changes = historyOf(t, drifting, Options{By: followed}).changed().Changes
+		changes = historyOf(t, drifting, Options{By: meanTPOT}).historyOfMns0().Changes
 		if len(changes) == 1 && changes[0].Kind == trend.Drift && math.Abs(float64(changes[0].First-start)) <= 2 {
 			driftDated++
 		}
 
 		steady := simulate(func(int) float64 { return 1 })
-		if historyOf(t, steady, Options{By: followed}).Regression() {
+		if historyOf(t, steady, Options{By: meanTPOT}).Regression() {
 			falseAlarms++
 		}
 		for night := 2; night <= nightCount && *long; night++ {
-			if historyOf(t, steady[:night], Options{By: followed}).Regression() {
+			if historyOf(t, steady[:night], Options{By: meanTPOT}).Regression() {
 				falseAlarmsOnAnyNight++
 				break
 			}
@@ -139,7 +140,7 @@ func TestANoisyConfigAmongQuietOnesIsHeldToItsOwnNoise(t *testing.T) {
 		runs := nightlyRuns(30, 4, func(_, config int) float64 {
 			return 20 * math.Exp([]float64{0.08, 0.005, 0.005, 0.005}[config]*random.NormFloat64())
 		})
-		if historyOf(t, runs, Options{By: followed}).Regression() {
+		if historyOf(t, runs, Options{By: meanTPOT}).Regression() {
 			alarms++
 		}
 	}
@@ -150,7 +151,7 @@ func TestANoisyConfigAmongQuietOnesIsHeldToItsOwnNoise(t *testing.T) {
 
 // Each case changes the first config in the newest of ten identical runs, and gives the status that it must then have.
 // The TPOT was 20 ms, and a change within the margin of 5% does not count.
-func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
+func TestEachKindOfChangeOnTheNewestNightGetsItsStanding(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(newest *model.Results)
 		want   Standing
@@ -161,12 +162,12 @@ func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 		"no trial":     {func(r *model.Results) { r.Configs[0].Trials = nil }, ConfigBroken, true},
 		"invalid":      {func(r *model.Results) { r.Configs[0].Trials[0].Invalid = "no request completed" }, ConfigBroken, true},
 		"many errors":  {func(r *model.Results) { r.Configs[0].Trials[0].Failed = model.Known(40) }, ConfigBroken, true},
-		"no figure":    {func(r *model.Results) { r.Configs[0].Pooled.Delete(followed) }, ConfigBroken, true},
-		"slower":       {func(r *model.Results) { r.Configs[0].Pooled.Set(followed, 22) }, ConfigRegressed, true},
-		"within limit": {func(r *model.Results) { r.Configs[0].Pooled.Set(followed, 20.8) }, ConfigSteady, false},
-		"faster":       {func(r *model.Results) { r.Configs[0].Pooled.Set(followed, 18) }, ConfigImproved, false},
+		"no figure":    {func(r *model.Results) { r.Configs[0].Pooled.Delete(meanTPOT) }, ConfigBroken, true},
+		"slower":       {func(r *model.Results) { r.Configs[0].Pooled.Set(meanTPOT, 22) }, ConfigRegressed, true},
+		"within limit": {func(r *model.Results) { r.Configs[0].Pooled.Set(meanTPOT, 20.8) }, ConfigSteady, false},
+		"faster":       {func(r *model.Results) { r.Configs[0].Pooled.Set(meanTPOT, 18) }, ConfigImproved, false},
 		"faster, by replies cut short": {func(r *model.Results) {
-			r.Configs[0].Pooled.Set(followed, 18)
+			r.Configs[0].Pooled.Set(meanTPOT, 18)
 			r.Configs[0].Trials[0].AskedTokens = 12800
 			r.Configs[0].Trials[0].OutputTokens = 6400
 		}, ConfigBroken, true},
@@ -178,8 +179,8 @@ func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 		}
 		c.change(runs[9].Results)
 		// The filter holds only for the old figure, and must not hide the config.
-		h := historyOf(t, runs, Options{By: followed, Where: "tpot.mean == 20"})
-		if got := h.changed().Standing; got != c.want || h.Regression() != c.fails {
+		h := historyOf(t, runs, Options{By: meanTPOT, Where: "tpot.mean == 20"})
+		if got := h.historyOfMns0().Standing; got != c.want || h.Regression() != c.fails {
 			t.Errorf("%s: it is %s, want %s; the gate fails: %v", name, got, c.want, h.Regression())
 		}
 	}
@@ -193,10 +194,10 @@ func TestTheBaselineIsALevelThatHeld(t *testing.T) {
 		options HistoryOptions
 		want    float64
 	}{
-		"one lucky run does not set it":     {lucky, HistoryOptions{Options: Options{By: followed}}, 100},
-		"an improvement that was lost does": {undone, HistoryOptions{Options: Options{By: followed}}, 80},
+		"one lucky run does not set it":     {lucky, HistoryOptions{Options: Options{By: meanTPOT}}, 100},
+		"an improvement that was lost does": {undone, HistoryOptions{Options: Options{By: meanTPOT}}, 80},
 		"a better level outside its window": {
-			[]float64{80, 81, 79, 80, 100, 101, 99, 100, 80}, HistoryOptions{Options: Options{By: followed}, BaselineRuns: 3}, 100,
+			[]float64{80, 81, 79, 80, 100, 101, 99, 100, 80}, HistoryOptions{Options: Options{By: meanTPOT}, BaselineRuns: 3}, 100,
 		},
 		"the highest, if higher is better": {undone, HistoryOptions{Options: Options{By: model.OutputTPS}}, 1e5 / 80},
 	} {
@@ -204,7 +205,7 @@ func TestTheBaselineIsALevelThatHeld(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := h.changed().Baseline.Value; math.Abs(got/c.want-1) > 0.01 {
+		if got := h.historyOfMns0().Baseline.Value; math.Abs(got/c.want-1) > 0.01 {
 			t.Errorf("%s: the baseline is %v, want %v", name, got, c.want)
 		}
 	}
@@ -215,7 +216,7 @@ func TestTheBaselineIsALevelThatHeld(t *testing.T) {
 func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
 	runs := nightlyRuns(30, 2, func(night, _ int) float64 { return 20 + 3*float64(min(night/10, 1)) })
 	for count, want := range map[int]bool{10: false, 11: true, 10 + DefaultBaselineRuns: true, 11 + DefaultBaselineRuns: false} {
-		for _, by := range []model.Metric{followed, model.OutputTPS} {
+		for _, by := range []model.Metric{meanTPOT, model.OutputTPS} {
 			if got := historyOf(t, runs[:count], Options{By: by}).Regression(); got != want {
 				t.Errorf("after %d nights, by %s, the gate fails: %v", count, by, got)
 			}
@@ -224,7 +225,7 @@ func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
 }
 
 // On the sixth night the figure steps up by 10%, and the image and script change. The image is also a param of the configs.
-func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
+func TestAStepListsWhatElseChangedEvenIfThatIsAParam(t *testing.T) {
 	runs := nightlyRuns(8, 2, func(night, _ int) float64 { return 20 + 2*float64(night/5) })
 	for night, run := range runs {
 		version := fmt.Sprint("v", night/5)
@@ -239,8 +240,8 @@ func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
 		{What: PartImage, From: "vllm:v0", To: "vllm:v1"},
 		{What: PartScript, Name: "serve.sh", From: "v0", To: "v1"},
 	}
-	h := historyOf(t, runs, Options{By: followed})
-	changes := h.changed().Changes
+	h := historyOf(t, runs, Options{By: meanTPOT})
+	changes := h.historyOfMns0().Changes
 	if len(h.Configs) != 2 || len(changes) != 1 || changes[0].First != 5 || !changes[0].Worse || !slices.Equal(changes[0].Differences, want) {
 		t.Errorf("%d configs, and the first has the changes %+v", len(h.Configs), changes)
 	}
@@ -268,12 +269,12 @@ func TestSteadyFiguresAreNotHeldAgainstWholeOnes(t *testing.T) {
 	runs := nightlyRuns(8, 1, func(int, int) float64 { return 20 })
 	c := &runs[7].Configs[0]
 	whole := c.Pooled
-	c.Pooled.Set(followed, 25)
+	c.Pooled.Set(meanTPOT, 25)
 	c.PooledWholeTrials = &whole
 	c.Trials[0].Metrics = c.Pooled
 	c.Trials[0].WholeMetrics = &whole
 	c.Trials[0].Window = model.Steady
-	if got := historyOf(t, runs, Options{By: followed}).changed(); got.Standing != ConfigSteady || got.Values[7] != 20 {
+	if got := historyOf(t, runs, Options{By: meanTPOT}).historyOfMns0(); got.Standing != ConfigSteady || got.Values[7] != 20 {
 		t.Errorf("it is %s, with the figures %v", got.Standing, got.Values)
 	}
 }

@@ -20,7 +20,7 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 		if r.Config.PrefillOnly && measuresDecodeSpeed(limit.Metric) {
 			continue
 		}
-		h := Headroom{Limit: limit, Value: r.Under(limit)}
+		h := Headroom{Limit: limit, Value: r.FigureFor(limit)}
 		if h.Value.Known {
 			h.Share = model.Known(limit.Headroom(h.Value.Value))
 			h.Met = limit.Met(h.Value.Value)
@@ -41,9 +41,9 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 	}
 }
 
-// Under returns the figure that a limit applies to: the figure of the limit's class if it names one, or else the config's.
-func (r *Row) Under(limit model.Limit) model.Optional[float64] {
-	if v, ok := stats.Figure(limit.MetricsToCheck(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.totals.valid > 0 {
+// FigureFor returns the figure that a limit applies to: the figure of the limit's class if it names one, or else the config's.
+func (r *Row) FigureFor(limit model.Limit) model.Optional[float64] {
+	if v, ok := stats.Figure(limit.MetricsToCheck(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.totals.validTrials > 0 {
 		return model.Known(v)
 	}
 	return model.Optional[float64]{}
@@ -79,23 +79,25 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		replies = &totals{output: class.OutputTokens, asked: class.AskedTokens}
 	}
 	// In a conversation, short replies also shorten the later prompts, which improves every figure.
-	biased := improvesWithShortReplies(limit.Metric) || r.Config.Breakdown.HasTurns() && !r.Config.Trace
-	if biased && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
+	repliesFeedPrompts := r.Config.Breakdown.HasTurns() && !r.Config.Trace
+	shortRepliesHelp := improvesWithShortReplies(limit.Metric) || repliesFeedPrompts
+	if shortRepliesHelp && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
 	if why := r.whyBelowFullLoad(); why != "" && NeedsFullLoad(limit) {
 		return fmt.Sprintf("%s is not yet met: %s", limit, why)
 	}
-	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials // the search will measure this load again
-	// A percentile needs enough requests. uncounted means that some trial does not say how many it had.
+	awaitsTrials := r.Config.Search != nil && t.validTrials < AnswerTrials // the search will measure this load again
+	// A percentile needs enough requests.
 	measured := limit.RequestsCovered(r.totals.measured, r.Config.Breakdown)
-	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
+	if needed := limit.RequestsNeeded(); measured < needed && !t.measuredIsUnknown && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
 	}
 	return ""
 }
 
-// whyBelowFullLoad gives the reason of the first valid trial that ended below its full load, or "".
+// whyBelowFullLoad describes the first valid trial that ended before the server felt the whole load, as when some users never
+// sent a request. It returns "" if there is none.
 func (r *Row) whyBelowFullLoad() string {
 	c := r.Config
 	for i := range c.Trials {

@@ -10,11 +10,11 @@ import (
 // lengthTolerance is how far apart, as the logarithm of their ratio, chance and rounding can put two measured lengths.
 const lengthTolerance = 0.15
 
-// alignMeasured returns after with some workloads relabelled, so that their configs match those of before.
+// relabelNearWorkloads returns after with some workloads relabelled, so that their configs match those of before.
 // Where a source states no prompt or reply lengths, a workload's label holds the measured mean lengths, which vary by chance.
 // So a workload takes the label of one in before that is otherwise the same and has nearly the same lengths,
 // provided that neither of the two is also near a third.
-func alignMeasured(before, after *model.Results) *model.Results {
+func relabelNearWorkloads(before, after *model.Results) *model.Results {
 	olds, news := workloadsByLabel(before), workloadsByLabel(after)
 	onlyOld, onlyNew := measuredOnlyIn(olds, news), measuredOnlyIn(news, olds)
 	renamed := map[string]string{}

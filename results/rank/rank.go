@@ -78,9 +78,9 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	// Figures of a steady window and of a whole trial do not compare fairly. So all configs of a workload use whole trials if some
 	// config has nothing else, or if mixing the two would decide the winner.
 	results = withWholeTrials(results, inWorkloads(wholeWorkloads(results)))
-	rows := judge(results, o, where)
+	rows := judgeAll(results, o, where)
 	if workloads := decidedByMixedWindows(rows, o.By); len(workloads) > 0 {
-		rows = judge(withWholeTrials(results, inWorkloads(workloads)), o, where)
+		rows = judgeAll(withWholeTrials(results, inWorkloads(workloads)), o, where)
 	}
 	shown, err := where.filter(rows)
 	if err != nil {
@@ -108,18 +108,18 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 
 func marginOf(results *model.Results) float64 { return cmp.Or(results.Margin, model.DefaultMargin) }
 
-// judge makes a row of each config, with all of its flags.
-func judge(results *model.Results, o Options, where *where) []Row {
-	rows := assess(results, o, where)
+// judgeAll makes a row of each config, with all of its flags.
+func judgeAll(results *model.Results, o Options, where *where) []Row {
+	rows := judgeWithinJobs(results, o, where)
 	refs := findReferences(rows)
 	for i := range rows {
-		rows[i].finish(refs, o.By)
+		rows[i].judgeAgainst(refs, o.By)
 	}
 	return rows
 }
 
-// assess makes a row of each config, with the flags that need no config of another job.
-func assess(results *model.Results, o Options, where *where) []Row {
+// judgeWithinJobs makes a row of each config, with the flags that need no config of another job.
+func judgeWithinJobs(results *model.Results, o Options, where *where) []Row {
 	needsGoodput := o.Goodput || o.By == model.Goodput || where.uses(model.Goodput)
 	limitsOf := func(c *model.Config) []model.Limit {
 		if len(o.SLO) > 0 {
@@ -148,13 +148,13 @@ func assess(results *model.Results, o Options, where *where) []Row {
 	return rows
 }
 
-// finish raises the flags that depend on the ranked metric, or on the references: the rows of any job that did best in each check.
-func (r *Row) finish(refs references, by model.Metric) {
-	if r.totals.valid == 0 {
+// judgeAgainst raises the flags that depend on the ranked metric, or on the references: the rows of any job that did best in each check.
+func (r *Row) judgeAgainst(refs references, by model.Metric) {
+	if r.totals.validTrials == 0 {
 		return
 	}
 	refs.judge(r)
-	// Flags that an export saved are restored, since it may lack the configs that they came from comparing with.
+	// An export may lack the references, so it saves the flags that came from comparing with them. Restore those.
 	for _, name := range relativeFlags {
 		if reason, ok := r.Config.Flagged[string(name)]; ok {
 			r.Flags = slices.DeleteFunc(r.Flags, func(f Flag) bool { return f.Name == name })
@@ -238,7 +238,7 @@ const (
 )
 
 // order sorts the rows, and numbers those that rank.
-func (g *Group) order(all bool) {
+func (g *Group) order(includeExcluded bool) {
 	// Sorting small keys is several times faster than following pointers to rows.
 	type key struct {
 		tier     tier
@@ -251,7 +251,7 @@ func (g *Group) order(all bool) {
 		switch {
 		case !r.Value.Known:
 			keys[i].tier = tierNoFigure
-		case r.Config.RemovedByEdit || !all && !r.eligible():
+		case r.Config.RemovedByEdit || !includeExcluded && !r.eligible():
 			keys[i].tier = tierExcluded
 		}
 	}
@@ -312,7 +312,7 @@ func (r *Ranking) Unmet() (workloads []string) {
 		if _, seen := met[c.Workload]; !seen {
 			workloads = append(workloads, c.Workload)
 		}
-		met[c.Workload] = met[c.Workload] || row.eligible(FlagMissing, FlagQueueing) // not excluded, other than by these two flags
+		met[c.Workload] = met[c.Workload] || row.eligibleDespite(FlagMissing, FlagQueueing)
 	}
 	return slices.DeleteFunc(workloads, func(w string) bool { return met[w] })
 }

@@ -37,8 +37,8 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-// The shift is how much a figure varies by chance between server starts. It is assumed to be 1% until restarts show it.
-func TestTrialsThatAgreeExactlyStillLeaveTheShiftBetweenStarts(t *testing.T) {
+// A figure is assumed to vary by 1% between server starts, until restarts show how much it does.
+func TestIdenticalTrialsStillAllowForNoiseBetweenServerStarts(t *testing.T) {
 	m := model.OutputTPS
 	r := ranked(t, Options{By: m}, configWithValues("a", m, 90, 90), configWithValues("b", m, 95, 95),
 		configWithValues("c", m, 99.5, 99.5), configWithValues("d", m, 100, 100))
@@ -132,7 +132,7 @@ func TestPrefillOnlySkipsLimitsOnTPOT(t *testing.T) {
 }
 
 func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
-	// Requests come ten a second, so the trials last 1 s and 3 s. request takes a TTFT and a TPOT: 4 of the first trial's requests
+	// Requests come ten a second, so the trials last 1 s and 3 s. Request takes a TTFT and a TPOT: 4 of the first trial's requests
 	// meet both limits, and 20 of the second's.
 	c := configWithSamples("c", statstest.Recording(10, func(i int) model.Sample { return statstest.Request(float64(100*i+100), 10) }),
 		statstest.Recording(30, func(i int) model.Sample { return statstest.Request(100, float64(i+1)) }))

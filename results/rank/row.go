@@ -58,14 +58,14 @@ func (r *Row) readTrials(by model.Metric) {
 	if c.Rate > 0 && !c.Breakdown.HasTurns() { // a rate of conversations is not one of requests
 		r.Offered = model.Known(c.Rate)
 	}
-	r.keyFigures = keyFigures{ttft: r.typical(model.TTFT), throughput: r.throughput(), mostlyWaits: r.mostlyWaits()}
+	r.keyFigures = keyFigures{ttft: r.meanOrMedian(model.TTFT), throughput: r.throughput(), mostlyWaits: r.mostlyWaits()}
 	r.Value = r.Pooled(by)
 	if r.Value.Known {
 		r.estimate = new(stats.NewEstimate(c, by))
 		r.Spread = r.estimate.Spread
 		r.Starts = r.estimate.Starts()
 	}
-	if r.Spread.N < r.totals.valid { // some valid trials lack the metric, so the estimate may have missed a server start
+	if r.Spread.N < r.totals.validTrials { // some valid trials lack the metric, so the estimate may have missed a server start
 		r.Starts = stats.Starts(c)
 	}
 }

@@ -23,8 +23,8 @@ const (
 type Probe struct {
 	Config    *model.Config
 	Load      float64
-	GridIndex int // the index of Load among the loads that the search may try
-	Pass      bool
+	GridIndex int                     // the index of Load among the loads that the search may try
+	Pass      bool                    // it meets the limits; otherwise it is a miss
 	Reason    string                  // why it misses
 	Headroom  model.Optional[float64] // the distance from the tightest limit, as a share of it; negative if that limit is missed
 
@@ -51,7 +51,7 @@ type SearchState struct {
 // Searches returns the state of each search that has a trial among configs, judged by the configs' own limits.
 // A search's state does not depend on other jobs, so a job and a viewer compute the same one.
 func Searches(configs []model.Config, margin float64) (searches []*SearchState) {
-	rows := assess(&model.Results{Configs: configs, Margin: margin}, Options{}, nil) // calls judgeSearches
+	rows := judgeWithinJobs(&model.Results{Configs: configs, Margin: margin}, Options{}, nil) // calls judgeSearches
 	for i := range rows {
 		if s := rows[i].Search; s != nil && s.Probes[0].row == &rows[i] {
 			searches = append(searches, s)
@@ -73,7 +73,7 @@ func judgeSearches(rows []Row) {
 	for i := range rows {
 		r := &rows[i]
 		c := r.Config
-		if c.Search == nil || lastInvalidTrial(c) == nil && r.totals.valid == 0 {
+		if c.Search == nil || lastInvalidTrial(c) == nil && r.totals.validTrials == 0 {
 			continue
 		}
 		key := searchKey{c.Search, c.Source, c.Job}
@@ -140,7 +140,8 @@ func newProbe(r *Row) *Probe {
 	}
 	for _, f := range r.Flags {
 		brokeDown := f.Name == FlagErrors || f.Name == FlagOverloaded || f.Name == FlagTokens && f.Excludes
-		if brokeDown || f.Name == FlagQueueing && !r.hasLimitOnWait() {
+		queuesUnchecked := f.Name == FlagQueueing && !r.hasLimitOnWait()
+		if brokeDown || queuesUnchecked {
 			p.Reason = cmp.Or(p.Reason, f.Reason)
 		}
 	}
@@ -226,9 +227,13 @@ func (s *SearchState) findBracket() {
 		belowAnswer = s.HighestPass
 		s.HighestPass = p
 	}
-	if a := s.HighestPass; a != nil && a.GridIndex > 0 && a.row.keyFigures.mostlyWaits && !a.row.hasLimitOnWait() {
-		s.MayQueue = belowAnswer == nil || belowAnswer.GridIndex < a.GridIndex-1
+	answer := s.HighestPass
+	if answer == nil || answer.GridIndex == 0 {
+		return
 	}
+	waitsUnchecked := answer.row.keyFigures.mostlyWaits && !answer.row.hasLimitOnWait()
+	triedOneStepLower := belowAnswer != nil && belowAnswer.GridIndex >= answer.GridIndex-1
+	s.MayQueue = waitsUnchecked && !triedOneStepLower
 }
 
 // settle finds the end of the bracket that needs another trial, once the two ends are adjacent. If neither does, the search is settled.
@@ -237,7 +242,7 @@ func (s *SearchState) settle() {
 	if miss-pass > 1 || s.MayQueue {
 		return
 	}
-	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.totals.valid < trials }
+	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.totals.validTrials < trials }
 	if needs(s.Result(), AnswerTrials) {
 		s.Repeat = s.Result()
 	}

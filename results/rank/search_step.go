@@ -5,11 +5,11 @@ import (
 	"sweeptui/results/stats"
 )
 
-// allowForSteps widens shortfall, the interval of how much worse r is than other. Both rows (configs in a ranking) are
+// widenForSearchSteps widens shortfall, the interval of how much worse r is than other. Both rows (configs in a ranking) are
 // answers of searches.
 // A search tries loads in fixed steps, and its answer is the highest that meets the limits. The true capacity lies somewhere
 // short of the next step, so equal servers can answer a whole step apart. Answers at the same load need no allowance.
-func allowForSteps(shortfall stats.Interval, r, other *Row, by model.Metric) stats.Interval {
+func widenForSearchSteps(shortfall stats.Interval, r, other *Row, by model.Metric) stats.Interval {
 	if sameLoad(r, other) {
 		return shortfall
 	}

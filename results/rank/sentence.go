@@ -41,7 +41,7 @@ func (r *Row) Sentence() string {
 	remedy := "More trials, on a fresh server start, would help."
 	if r.Search != nil && !sameLoad(r, best) {
 		remedy = "The searches ended on different steps; a finer step would help."
-	} else if r.totals.tooShort != best.totals.tooShort { // tooShort: some trial has no steady window
+	} else if r.totals.lacksSteadyWindow != best.totals.lacksSteadyWindow {
 		remedy = "Only one of them has a steady window; longer trials would help."
 	}
 	return fmt.Sprintf("Cannot be told from %s: between %s better and %s worse. %s", name, ofBest(-low), ofBest(high), remedy)
@@ -102,17 +102,17 @@ func (s *SearchState) Sentence() string {
 		return s.bracketSentence()
 	}
 	text := s.bracketSentence() + " But " + s.driftReason()
-	suspect := s.Drift.Suspect              // the probe that may have missed only because the server changed speed
-	passed, checked := s.Drift.freshCheck() // the suspect's first trial after the server was restarted
+	suspect := s.Drift.Suspect                      // the probe that may have missed only because the server changed speed
+	passed, checked := s.Drift.passedAfterRestart() // checked is false if the suspect has not been tried since a restart
 	switch {
 	case suspect == nil:
 		return text + "."
 	case checked && passed:
-		return text + fmt.Sprintf(". On a fresh start, %s %s met the limits.", s.Search.Axis, suspect.load())
+		return text + fmt.Sprintf(". On a fresh start, %s %s met the limits.", s.Search.Axis, suspect.loadText())
 	case checked:
-		return text + fmt.Sprintf(". On a fresh start, %s %s still missed.", s.Search.Axis, suspect.load())
+		return text + fmt.Sprintf(". On a fresh start, %s %s still missed.", s.Search.Axis, suspect.loadText())
 	case suspect.everPassed():
-		return text + fmt.Sprintf(". A steady server may do better: %s %s met the limits once.", s.Search.Axis, suspect.load())
+		return text + fmt.Sprintf(". A steady server may do better: %s %s met the limits once.", s.Search.Axis, suspect.loadText())
 	}
 	return text + ". A steady server may do better."
 }
@@ -120,26 +120,26 @@ func (s *SearchState) Sentence() string {
 // bracketSentence names the search's answer (the highest load that passes) and the lowest load that misses.
 func (s *SearchState) bracketSentence() string {
 	axis := s.Search.Axis
-	if doubt := s.HighestPass.doubt(); s.Settled && doubt != "" {
-		return fmt.Sprintf("No proven answer: the search ended at %s %s, where %s.", axis, s.HighestPass.load(), doubt)
+	if doubt := s.HighestPass.whyUnproven(); s.Settled && doubt != "" {
+		return fmt.Sprintf("No proven answer: the search ended at %s %s, where %s.", axis, s.HighestPass.loadText(), doubt)
 	}
 	switch {
 	case s.Settled && s.HighestPass == nil:
-		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.LowestMiss.load(), s.LowestMiss.Reason)
+		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.LowestMiss.loadText(), s.LowestMiss.Reason)
 	case s.Settled && s.LowestMiss == nil:
-		return fmt.Sprintf("The highest load passes, so the answer is %s at least %s.", axis, s.HighestPass.load())
+		return fmt.Sprintf("The highest load passes, so the answer is %s at least %s.", axis, s.HighestPass.loadText())
 	case s.Settled:
-		return fmt.Sprintf("The answer is %s %s. At %s, %s.", axis, s.HighestPass.load(), s.LowestMiss.load(), s.LowestMiss.Reason)
+		return fmt.Sprintf("The answer is %s %s. At %s, %s.", axis, s.HighestPass.loadText(), s.LowestMiss.loadText(), s.LowestMiss.Reason)
 	case s.HighestPass == nil:
-		return fmt.Sprintf("Not settled: %s %s misses, and nothing lower has passed.", axis, s.LowestMiss.load())
+		return fmt.Sprintf("Not settled: %s %s misses, and nothing lower has passed.", axis, s.LowestMiss.loadText())
 	case s.LowestMiss == nil:
-		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.HighestPass.load())
+		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.HighestPass.loadText())
 	}
-	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.HighestPass.load(), s.LowestMiss.load())
+	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.HighestPass.loadText(), s.LowestMiss.loadText())
 }
 
-// doubt says why a limit is unproven at a probe, which may be nil. It returns "" if none is.
-func (p *Probe) doubt() string {
+// whyUnproven says why a limit is unproven at a probe, which may be nil. It returns "" if none is.
+func (p *Probe) whyUnproven() string {
 	if p == nil {
 		return ""
 	}
@@ -151,7 +151,7 @@ func (p *Probe) doubt() string {
 	return ""
 }
 
-func (p *Probe) load() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }
+func (p *Probe) loadText() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }
 
 // An Outcome says how a config changed between two runs. outcomeEndings end the sentence that gives the size of the change.
 var outcomeEndings = map[Outcome]string{

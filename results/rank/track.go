@@ -20,9 +20,9 @@ func (t Track) Newest() *Row {
 	return nil
 }
 
-// follow matches the configs of several runs. It also returns the rows of all runs, whether they are on a track or not.
+// trackConfigs matches the configs of several runs into tracks. It also returns the rows of all runs, on a track or not.
 // It fails only on a bad filter expression in Options.Where.
-func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err error) {
+func trackConfigs(runs []*model.Results, o Options) (tracks []Track, rows []Row, err error) {
 	where, err := parseWhere(o.Where, runs...)
 	if err != nil {
 		return nil, nil, err
@@ -30,31 +30,31 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 	runs = slices.Clone(runs)
 	// A workload's label may hold measured lengths, which vary by chance. Nearly equal workloads take the earlier run's label.
 	for i := 1; i < len(runs); i++ {
-		runs[i] = alignMeasured(runs[i-1], runs[i])
+		runs[i] = relabelNearWorkloads(runs[i-1], runs[i])
 	}
-	// A config that lacks a steady window in one run is compared by whole trials, with ramp-up and drain, in every run.
-	// The next two functions select such configs: those of a workload that is measured only by whole trials, and those
-	// whose trials were too short.
-	whole := inWorkloads(wholeWorkloads(runs...))
-	tooShort := tooShortIn(runs...)
-	// assess makes a row of each config, with the flags that need no comparison with other jobs.
-	assessed := make([][]Row, len(runs))
+	// Figures usually leave out ramp-up and drain. A config that has no such steady window in one run is compared by
+	// whole trials in every run.
+	inWholeTrialWorkload := inWorkloads(wholeWorkloads(runs...))
+	isTooShort := tooShortIn(runs...)
+	judged := make([][]Row, len(runs))
 	for i, run := range runs {
-		assessed[i] = assess(withWholeTrials(withWholeTrials(run, whole), tooShort), o, where)
+		run = withWholeTrials(run, inWholeTrialWorkload)
+		run = withWholeTrials(run, isTooShort)
+		judged[i] = judgeWithinJobs(run, o, where)
 	}
-	rows = slices.Concat(assessed...)
+	rows = slices.Concat(judged...)
 	// The other flags compare a row with references: the rows that did best in a check, such as having full-length replies.
 	// These come from all runs, since if every reply of one run is too short, only another run can show it.
 	requireStatedLengths(rows)
 	refs := findReferences(rows)
 	for i := range rows {
-		rows[i].finish(refs, o.By)
+		rows[i].judgeAgainst(refs, o.By)
 	}
 	rowsByRun := make([][]*Row, len(runs))
 	rest := rows
 	for i := range runs {
-		rowsByRun[i] = comparableRows(rest[:len(assessed[i])])
-		rest = rest[len(assessed[i]):]
+		rowsByRun[i] = comparableRows(rest[:len(judged[i])])
+		rest = rest[len(judged[i]):]
 	}
 	tracks, err = where.keepTracks(match(rowsByRun), rows)
 	return tracks, rows, err
@@ -79,7 +79,8 @@ func (w *where) keepTracks(tracks []Track, rows []Row) ([]Track, error) {
 	}), nil
 }
 
-// comparableRows leaves out replaced configs, and lets one probe stand for each search.
+// comparableRows leaves out the configs that an edit removed from the sweep. Of the loads that a search tried, it keeps only
+// the one that the search ended on.
 func comparableRows(rows []Row) (kept []*Row) {
 	for i := range rows {
 		r := &rows[i]
@@ -96,11 +97,11 @@ type trackKey struct {
 	name string
 }
 
-// trackKeys go from loose to exact: ignoring versions and hardware, then with them, then with the name too.
-// The next is tried where a run has several rows with the same key. Both IDs are equal for all probes of one search.
+// trackKeys go from loose to exact. The next is tried where a run has several rows with the same key.
+// Both IDs are made of a config's workload and params, and ignore which load a search ended on.
 var trackKeys = []func(*model.Config) trackKey{
-	func(c *model.Config) trackKey { return trackKey{id: c.LastingID()} },
-	func(c *model.Config) trackKey { return trackKey{id: c.AnswerID()} },
+	func(c *model.Config) trackKey { return trackKey{id: c.LastingID()} }, // ignores the commit, engine version, GPU and image
+	func(c *model.Config) trackKey { return trackKey{id: c.AnswerID()} },  // includes them
 	func(c *model.Config) trackKey { return trackKey{c.AnswerID(), c.Name} },
 }
 
@@ -145,9 +146,9 @@ func matchBy(rowsByRun [][]*Row, keys []func(*model.Config) trackKey) (tracks []
 	return tracks
 }
 
-// Sound reports whether a row's figures may be compared with those of another run: no flag excludes it, except for a missed limit
+// Trustworthy reports whether a row's figures may be compared with those of another run: no flag excludes it, except for a missed limit
 // or a missing ranked figure. If a missed limit counted, a config near its limit would fail a regression check on noise alone.
-// If all is set, any valid trial is enough.
-func (r *Row) Sound(all bool) bool {
-	return r.totals.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing))
+// With includeExcluded, any valid trial is enough.
+func (r *Row) Trustworthy(includeExcluded bool) bool {
+	return r.totals.validTrials > 0 && (includeExcluded || r.eligibleDespite(FlagSLO, FlagMissing))
 }

@@ -45,7 +45,7 @@ func VerdictOf(shortfall stats.Interval, margin float64) Verdict {
 func learnNoise(rows []Row, by model.Metric) *stats.Noise {
 	trusted := make([]*stats.Estimate, 0, len(rows))
 	for i := range rows {
-		if r := &rows[i]; r.Value.Known && r.eligible(FlagSLO) {
+		if r := &rows[i]; r.Value.Known && r.eligibleDespite(FlagSLO) {
 			trusted = append(trusted, r.estimate)
 		}
 	}
@@ -89,8 +89,8 @@ func (g *Group) decide(noise *stats.Noise, hidden []*stats.Estimate) {
 			continue
 		}
 		// The interval is widened where a search tried loads in coarse steps, and where only one of the two rows has a steady window.
-		shortfall := allowForSteps(contest.Shortfall(r.estimate), r, best, g.by)
-		shortfall = allowForWindows(shortfall, r, best, g.by)
+		shortfall := widenForSearchSteps(contest.Shortfall(r.estimate), r, best, g.by)
+		shortfall = widenForMixedWindows(shortfall, r, best, g.by)
 		r.Shortfall = model.Known(shortfall)
 		r.Verdict = VerdictOf(shortfall, g.margin*best.Value.Value)
 	}
@@ -118,7 +118,7 @@ func (g *Group) findDoubt(contest *stats.Contest) (doubt, *Row) {
 	if rival := g.unbeaten(); rival != nil {
 		return withinNoise, rival
 	}
-	if !g.Rows[0].eligible(FlagSLO, FlagEval, FlagProbe) {
+	if !g.Rows[0].eligibleDespite(FlagSLO, FlagEval, FlagProbe) {
 		return faultyBest, nil
 	}
 	rivals := g.CloseRivals()
@@ -174,7 +174,8 @@ func (g *Group) CloseRivals() []*Row {
 			continue
 		}
 		// A search may be unsure only because it tries loads in coarse steps, which no further start changes.
-		if g.lead(r) < luckyLead || r.Verdict == Unsure && r.Search == nil {
+		unsureFromNoise := r.Verdict == Unsure && r.Search == nil
+		if g.lead(r) < luckyLead || unsureFromNoise {
 			rivals = append(rivals, r)
 		}
 	}

@@ -53,7 +53,7 @@ func TestManyTrialsOnOneStartProveNoNarrowLead(t *testing.T) {
 	}
 }
 
-func TestOneConfigsRestartsSetTheShiftForAllEvenIfItIsFilteredOut(t *testing.T) {
+func TestRestartsOfAFilteredOutConfigStillShowTheNoiseBetweenStarts(t *testing.T) {
 	a, b := onStarts("a", e2e, []float64{100, 100}), onStarts("b", e2e, []float64{120, 120})
 	wantRows(t, ranked(t, Options{By: e2e}, a, b), "a best", "b behind")
 	// This config shows that starts can differ by about 10%, so a gap of 20% between two single starts is no longer proof.

@@ -121,7 +121,7 @@ func decidedByMixedWindows(rows []Row, by model.Metric) map[string]bool {
 	competes := func(r *Row) bool { return r.Value.Known && r.Search == nil && r.eligible() }
 	mixed := map[groupKey][]*Row{}
 	for i := range rows {
-		if r := &rows[i]; r.totals.tooShort && competes(r) {
+		if r := &rows[i]; r.totals.lacksSteadyWindow && competes(r) {
 			mixed[r.groupKey(by)] = nil
 		}
 	}
@@ -138,7 +138,7 @@ func decidedByMixedWindows(rows []Row, by model.Metric) map[string]bool {
 	for key, group := range mixed {
 		asStated := bestOf(group, by, func(r *Row) float64 { return r.Value.Value })
 		asWhole := bestOf(group, by, func(r *Row) float64 { return r.wholeValue(by) })
-		if asStated.totals.tooShort != asWhole.totals.tooShort {
+		if asStated.totals.lacksSteadyWindow != asWhole.totals.lacksSteadyWindow {
 			workloads[key.workload] = true
 		}
 	}
@@ -155,10 +155,10 @@ func bestOf(rows []*Row, by model.Metric, value func(*Row) float64) *Row {
 	return best
 }
 
-// allowForWindows widens shortfall, the interval of how much worse r is than best, if only one of the two has a steady window.
+// widenForMixedWindows widens shortfall, the interval of how much worse r is than best, if only one of the two has a steady window.
 // The result also covers the difference between their whole trials.
-func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) stats.Interval {
-	if r.totals.tooShort == best.totals.tooShort {
+func widenForMixedWindows(shortfall stats.Interval, r, best *Row, by model.Metric) stats.Interval {
+	if r.totals.lacksSteadyWindow == best.totals.lacksSteadyWindow {
 		return shortfall
 	}
 	change := stats.WorseBy(by, r.wholeValue(by), best.wholeValue(by)) - stats.WorseBy(by, r.Value.Value, best.Value.Value)
@@ -167,9 +167,9 @@ func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) st
 
 // findNotes returns notes for the group's title: facts about all of its figures that the workload's label does not give.
 func (g *Group) findNotes() (notes []string) {
-	var measured, withShortReplies, unsteady, setToWhole, input, output int
+	var measured, withShortReplies, unsteady, steadyWindowUnused, input, output int
 	for _, r := range g.Rows {
-		if r.totals.valid == 0 || r.Config.RemovedByEdit {
+		if r.totals.validTrials == 0 || r.Config.RemovedByEdit {
 			continue
 		}
 		measured++
@@ -179,11 +179,11 @@ func (g *Group) findNotes() (notes []string) {
 			input += meanInput
 			output += meanOutput
 		}
-		if r.totals.tooShort {
+		if r.totals.lacksSteadyWindow {
 			unsteady++
 		}
-		if r.totals.setToWhole { // it has a steady window, but its whole-trial figures are used
-			setToWhole++
+		if r.totals.steadyWindowUnused {
+			steadyWindowUnused++
 		}
 	}
 	if withShortReplies > 0 && withShortReplies == measured {
@@ -191,7 +191,7 @@ func (g *Group) findNotes() (notes []string) {
 	}
 	if unsteady > 0 && unsteady == measured {
 		notes = append(notes, "too short for a steady window")
-	} else if setToWhole > 0 {
+	} else if steadyWindowUnused > 0 {
 		notes = append(notes, "whole trials")
 	}
 	return notes
@@ -200,12 +200,14 @@ func (g *Group) findNotes() (notes []string) {
 // warnOfUnsteadyRows warns of each row that has no steady window, if another row of the group has one.
 // If no row has, the group's title says so instead.
 func (g *Group) warnOfUnsteadyRows() {
-	isSteady := func(r *Row) bool { return r.totals.valid > 0 && !r.totals.tooShort && !r.Config.RemovedByEdit }
+	isSteady := func(r *Row) bool {
+		return r.totals.validTrials > 0 && !r.totals.lacksSteadyWindow && !r.Config.RemovedByEdit
+	}
 	if !slices.ContainsFunc(g.Rows, isSteady) {
 		return
 	}
 	for _, r := range g.Rows {
-		if r.totals.tooShort {
+		if r.totals.lacksSteadyWindow {
 			r.warn(FlagUnsteady, "its trials are too short for a steady window, so its figures include ramp-up and drain")
 		}
 	}

@@ -40,7 +40,7 @@ func BenchmarkScrape(b *testing.B) {
 		b.Fatal(err)
 	}
 	log := newSnapshotLog()
-	// usualPaths are /metrics and the like. Each scrape, or look, adds one entry to log.server.
+	// usualPaths are /metrics and the like. Each scrape adds one entry to log.server.
 	p := newPoller(Options{Pages: []Page{usualPaths}, Fetch: client.Page, Note: b.Errorf}, log)
 	before := cpuTime(b)
 	for b.Loop() {

@@ -13,8 +13,8 @@ const maxSavedValues = 60_000
 
 // savedNames are the names in that file of the quantities that are read from Prometheus pages and GPU drivers.
 // "spec" is speculative decoding, "front" is Dynamo's front end as opposed to its workers, "hot" GPUs are throttled by heat, and
-// "shared" ones are used by another program too. quantities is how many quantities there are.
-var savedNames = [quantities]string{
+// "shared" ones are used by another program too.
+var savedNames = [numQuantities]string{
 	running: "running", waiting: "waiting", kvUsage: "kv_usage", specLength: "spec_accept_length",
 	preemptions: "preemptions_total", cacheHits: "cache_hits_total", cacheQueries: "cache_queries_total",
 	frontCacheHits: "front_cache_hits_total", frontCacheQueries: "front_cache_queries_total",
@@ -23,12 +23,12 @@ var savedNames = [quantities]string{
 }
 
 // toSave returns the time series of each server worker and each node during a trial, with times from the trial's start.
-// A series is a list of snapshots, which here means the values read from one source at one moment.
+// A series is a list of snapshots, each with the values read from one source at one moment.
 func (all jobSeries) toSave(trial span) []model.ReadingSeries {
 	type sourceSeries struct {
-		name    string
-		samples series
-		read    []quantity // those that have a value in any snapshot
+		name      string
+		snapshots series
+		read      []quantity // those that have a value in any snapshot
 	}
 	var sources []sourceSeries
 	total := 0
@@ -36,7 +36,7 @@ func (all jobSeries) toSave(trial span) []model.ReadingSeries {
 		for i, s := range list {
 			s = s.around(trial) // the snapshots within the trial, and one on each side
 			var read []quantity
-			for q := range quantities {
+			for q := range numQuantities {
 				if slices.ContainsFunc(s, func(x snapshot) bool { return known(x.values[q]) }) {
 					read = append(read, q)
 				}
@@ -52,7 +52,7 @@ func (all jobSeries) toSave(trial span) []model.ReadingSeries {
 	var out []model.ReadingSeries
 	for _, source := range sources {
 		saved := model.ReadingSeries{Source: source.name, Values: map[string][]model.Optional[float64]{}}
-		for group := range slices.Chunk(source.samples, step) {
+		for group := range slices.Chunk(source.snapshots, step) {
 			saved.Seconds = append(saved.Seconds, thousandths(group[0].at-trial.from))
 			for _, q := range source.read {
 				v := group[0].values[q]

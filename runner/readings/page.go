@@ -173,7 +173,6 @@ func seriesKey(name, labels string) string {
 }
 
 // reduce combines a page's series, given by family and then by labels, into one value for each quantity.
-// v.raise keeps the higher of a quantity's old value and the new one.
 func reduce(found map[string]map[string]float64) values {
 	v, addends := noValues(), noValues() // each holds a number for every quantity, which is NaN (missing) at first
 	for _, f := range families {
@@ -190,19 +189,19 @@ func reduce(found map[string]map[string]float64) values {
 		case f.role == addsToQuantity:
 			addends.add(f.quantity, sum)
 		case f.role == countsSeries:
-			v.raise(f.quantity, float64(len(all)))
+			v.keepMax(f.quantity, float64(len(all)))
 		case f.quantity.takesMax():
-			v.raise(f.quantity, highest)
+			v.keepMax(f.quantity, highest)
 		default:
-			v.raise(f.quantity, sum)
+			v.keepMax(f.quantity, sum)
 		}
 	}
-	for q := range quantities {
+	for q := range numQuantities {
 		v.add(q, addends[q])
 	}
 	for name, q := range lateCounters {
 		if found[name] != nil {
-			v.raise(q, 0)
+			v.keepMax(q, 0)
 		}
 	}
 	if v[kvUsage] > 1 || v[kvUsage] < 0 {

@@ -26,7 +26,7 @@ func readFixture(t testing.TB, path ...string) string {
 func wantParsed(t *testing.T, page string, want map[quantity]float64) {
 	t.Helper()
 	got := parsePage([]byte(page))
-	for q := range quantities {
+	for q := range numQuantities {
 		if v, listed := want[q]; listed != known(got[q]) || listed && v != got[q] {
 			t.Errorf("%s is %v, want %v (wanted at all: %t)", savedNames[q], got[q], v, listed)
 		}

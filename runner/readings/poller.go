@@ -151,13 +151,14 @@ func (p *poller) scrape(ctx context.Context) {
 	complete := true
 	for i, w := range p.workers {
 		if read[i].empty() {
-			complete = complete && len(w.candidates) == 0
+			hasNoPage := len(w.candidates) == 0 // as opposed to a page that failed
+			complete = complete && hasNoPage
 			continue
 		}
 		// Counts of requests are summed. KV cache usage and the accepted length of speculative decoding take the highest.
 		for _, q := range []quantity{running, waiting, kvUsage, specLength} {
 			if q.takesMax() {
-				total.raise(q, read[i][q])
+				total.keepMax(q, read[i][q])
 			} else {
 				total.add(q, read[i][q])
 			}
@@ -180,6 +181,7 @@ func (p *poller) read(ctx context.Context, w *worker) values {
 			err = errNoFigures
 		}
 		_, refused := errors.AsType[*load.Refused](err) // an answer that a retry would not change
+		wrongURL := refused || errors.Is(err, errNoFigures)
 		switch {
 		case err == nil:
 			w.candidates = w.candidates[:1]
@@ -189,7 +191,7 @@ func (p *poller) read(ctx context.Context, w *worker) values {
 			return v
 		case errors.Is(ctx.Err(), context.Canceled):
 			return noValues()
-		case w.found || !refused && !errors.Is(err, errNoFigures): // it may work next time, so the URL stays
+		case w.found || !wrongURL: // it may work next time, so the URL stays
 			if !w.failed {
 				p.note("readings: %s could not be read: %v", w.candidates[0], err)
 			}

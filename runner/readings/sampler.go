@@ -22,7 +22,7 @@ type Options struct {
 	Note  func(format string, args ...any) // tells the job's log why a reading is missing
 }
 
-// A Sampler takes the readings of one start of a server.
+// A Sampler takes the readings of one start of a server. A round is one call of the load client, which measures one or more trials.
 type Sampler struct {
 	options Options
 	log     *snapshotLog // all that has been read, with times in seconds on its own clock
@@ -44,7 +44,7 @@ func NewSampler(o Options) *Sampler {
 // Begin discards old readings and takes the first ones of a round of trials.
 func (s *Sampler) Begin(ctx context.Context) {
 	s.agents.await(ctx)
-	s.log.forget()
+	s.log.dropOld()
 	s.poller.scrapeNow(ctx)
 	s.roundStart = s.log.now()
 	s.lastTrialEnd = s.roundStart

@@ -38,11 +38,11 @@ const (
 	gpusShared  // above 0 if another program uses one
 	powerCapped // share of the GPUs
 
-	quantities // how many there are
+	numQuantities
 )
 
 // values holds a number for each quantity, or NaN (missing) if the quantity was not read.
-type values [quantities]float64
+type values [numQuantities]float64
 
 var missing = math.NaN()
 
@@ -64,8 +64,8 @@ func (v *values) add(q quantity, x float64) {
 	}
 }
 
-// raise sets a quantity to the higher of itself and x. If either is missing, the result is the other.
-func (v *values) raise(q quantity, x float64) {
+// keepMax sets a quantity to the higher of itself and x. If either is missing, the result is the other.
+func (v *values) keepMax(q quantity, x float64) {
 	if !known(v[q]) || x > v[q] {
 		v[q] = x
 	}

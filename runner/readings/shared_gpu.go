@@ -71,8 +71,9 @@ func (w *sharedGPUWatch) findOtherProgram() string {
 	const idleShare = 0.02
 	for _, p := range foreign {
 		share, listed := activity[p.PID]
+		mayBeBusy := !listed || share > idleShare
 		// If the driver cannot tell which process is busy, any load on the GPU counts against the other program.
-		if !listed || share > idleShare || !w.seesActivity && w.sensors.Busy() {
+		if mayBeBusy || (!w.seesActivity && w.sensors.Busy()) {
 			return fmt.Sprintf("%s with pid %d", p.Name, p.PID)
 		}
 	}
@@ -95,7 +96,7 @@ func (w *sharedGPUWatch) foreignProcesses(processes []devices.Process) (found []
 	for i, p := range processes {
 		l := lineages[i]
 		switch {
-		case l.descendant || w.presumedOwn[p.PID]:
+		case l.descendant || w.presumedOwn[p.PID]: // the job's own
 		case slices.Contains(w.Earlier, p.PID):
 			found = append(found, p)
 		case w.DetachedClient: // any new process may be the job's client

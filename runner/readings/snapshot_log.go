@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A snapshotLog gathers the readings of a job as they come. A snapshot here, unlike a screen's, is the values read from one
+// A snapshotLog gathers the readings of a job as they come. A snapshot is the values read from one
 // server, worker or node at one moment, and a series is a list of those in order of time.
 // It timestamps them itself, since the clocks of nodes may differ.
 type snapshotLog struct {
@@ -55,8 +55,8 @@ func (l *snapshotLog) addNode(name string, v values, otherProgram string) {
 	l.nodes[name] = append(l.nodes[name], snapshot{at: l.now(), values: v, otherProgram: otherProgram})
 }
 
-// forget drops the snapshots that the next trial does not need. It keeps each node's last few seconds, to interpolate power at the trial's start.
-func (l *snapshotLog) forget() {
+// dropOld drops the snapshots that the next trial does not need. It keeps each node's last few seconds, to interpolate power at the trial's start.
+func (l *snapshotLog) dropOld() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.server = nil

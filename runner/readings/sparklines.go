@@ -35,8 +35,8 @@ func evenSpans(w span, count int) []span {
 func (all jobSeries) sparklines(spans []span) *model.ReadingLines {
 	const tenths, hundredths, wholes = 10, 100, 1 // steps per unit
 	lines := &model.ReadingLines{
-		Waiting: sparkline(spans, tenths, func(w span) float64 { return all.server.level(waiting, w) }),
-		KVUsage: sparkline(spans, hundredths, func(w span) float64 { return all.server.level(kvUsage, w) }),
+		Waiting: sparkline(spans, tenths, func(w span) float64 { return all.server.meanOrInterpolated(waiting, w) }),
+		KVUsage: sparkline(spans, hundredths, func(w span) float64 { return all.server.meanOrInterpolated(kvUsage, w) }),
 		Watts:   sparkline(spans, wholes, all.wattsPerGPU),
 	}
 	if lines.Waiting == nil && lines.KVUsage == nil && lines.Watts == nil {
@@ -68,8 +68,8 @@ func rounded(v, stepsPerUnit float64) float32 {
 	return float32(math.Round(v*stepsPerUnit) / stepsPerUnit)
 }
 
-// level returns a gauge's mean over a span. If too few readings fall within the span, it interpolates at the midpoint.
-func (s series) level(q quantity, w span) float64 {
+// meanOrInterpolated returns a gauge's mean over a span. If too few readings fall within the span, it interpolates at the midpoint.
+func (s series) meanOrInterpolated(q quantity, w span) float64 {
 	if mean, _ := s.gauge(q, w); known(mean) {
 		return mean
 	}
@@ -83,7 +83,7 @@ func (all jobSeries) wattsPerGPU(w span) float64 {
 	}
 	var total, gpus float64
 	for _, node := range all.nodes {
-		total += node.level(watts, w)
+		total += node.meanOrInterpolated(watts, w)
 		gpus += node.gpus()
 	}
 	return total / gpus

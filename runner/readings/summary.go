@@ -11,7 +11,7 @@ import (
 // A value that was not read is NaN (missing). Times are in seconds.
 
 // summarize reduces the job's time series to a trial's metrics. whole is the time in which the trial ran.
-// round also covers what the client did before and after, such as warming up.
+// round also covers what the load client did before and after, such as warming up.
 func (all jobSeries) summarize(t *model.Trial, whole, round span) {
 	window := whole
 	if t.Window == model.Steady {
@@ -130,19 +130,19 @@ const fullShare = 0.97
 func (all jobSeries) causesOfWaiting(w span) (kv, batch float64) {
 	total := 0.0
 	for _, worker := range all.workers {
-		largest := 0.0
+		largestBatch := 0.0
 		for _, x := range worker.having(running) {
-			largest = max(largest, x.values[running])
+			largestBatch = max(largestBatch, x.values[running])
 		}
 		inside := worker.within(w).having(waiting)
 		for i, x := range inside {
 			waited := x.values[waiting] * inside.secondsCovered(i, w)
 			total += waited
-			size := x.values[running]
-			withOneMore := x.values[kvUsage] * (size + 1) / max(size, 1)
-			if withOneMore >= fullShare {
+			batchSize := x.values[running]
+			kvUsageWithOneMore := x.values[kvUsage] * (batchSize + 1) / max(batchSize, 1)
+			if kvUsageWithOneMore >= fullShare {
 				kv += waited
-			} else if size > 0 && size >= fullShare*largest {
+			} else if batchSize > 0 && batchSize >= fullShare*largestBatch {
 				batch += waited
 			}
 		}

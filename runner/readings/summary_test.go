@@ -105,13 +105,13 @@ func TestFiguresAreOfTheSteadyWindow(t *testing.T) {
 		v[cacheHits] = 75 * max(at-10, 0)
 	})
 	trial := model.Trial{Window: model.Steady, Steady: model.SteadySpan{From: 10, To: 20}, WholeMetrics: &model.Metrics{}, Readings: &model.Readings{}}
-	// Both the trial and its round last from 0 to 30 s.
+	// Both the trial and the load client's whole run last from 0 to 30 s.
 	jobSeries{server: worker, workers: []series{worker}}.summarize(&trial, span{0, 30}, span{0, 30})
 	wantNear(t, "the queue", metricOrNaN(&trial.Metrics, model.WaitingMean), 6, 1e-9)
 	wantNear(t, "the whole trial's queue", metricOrNaN(trial.WholeMetrics, model.WaitingMean), 2.2, 1e-9) // 6 for 11 of the 30 seconds
 	wantNear(t, "the hit rate", metricOrNaN(&trial.Metrics, model.CacheHitRate), 0.75, 1e-9)
-	wantNear(t, "preemptions", metricOrNaN(&trial.Metrics, model.Preemptions), 30, 0) // these are counted over the whole round
-	wantNear(t, "waiting for the batch", trial.Readings.WaitedForBatch, 1, 0)         // the share of the window in which requests queued behind a full batch
+	wantNear(t, "preemptions", metricOrNaN(&trial.Metrics, model.Preemptions), 30, 0) // these are counted over the client's whole run
+	wantNear(t, "waiting for the batch", trial.Readings.WaitedForBatch, 1, 0)         // the share of queueing time spent behind a full batch
 	for _, m := range []model.Metric{model.KVUsageMean, model.SpecAcceptLength, model.WattsPerGPU, model.GPUUtil, model.JoulesPerOutputToken} {
 		if known(metricOrNaN(&trial.Metrics, m)) {
 			t.Errorf("%s was never read, and is %v", m, metricOrNaN(&trial.Metrics, m))

@@ -13,8 +13,8 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// deadline outlasts Slurm's own timeout of 10 s, so that an outage is reported with Slurm's own message.
-const deadline = 30 * time.Second
+// commandTimeout outlasts Slurm's own timeout of 10 s, so that an outage is reported with Slurm's own message.
+const commandTimeout = 30 * time.Second
 
 // A commandError is the error of a Slurm command that exited by itself and printed why.
 type commandError struct {
@@ -26,7 +26,7 @@ func (f *commandError) Error() string { return f.program + ": " + strings.Join(f
 
 // call runs one of Slurm's commands. Warnings go to stderr with exit 0, so only stdout is returned.
 func call(ctx context.Context, environment []string, program string, args []string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, deadline)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = withoutSlurmVariables(environment)

@@ -23,7 +23,7 @@ func (Driver) Check(ctx context.Context, plan *model.Plan) (notes []string, err 
 		if _, tested := causes[job.Resources]; tested {
 			continue
 		}
-		err := e.test(ctx, plan.Slurm, job.Resources)
+		err := e.testSubmit(ctx, plan.Slurm, job.Resources)
 		if refused, ok := errors.AsType[*executor.Refused](err); ok {
 			causes[job.Resources] = refused.Cause
 		} else if err == nil {
@@ -37,16 +37,16 @@ func (Driver) Check(ctx context.Context, plan *model.Plan) (notes []string, err 
 	if len(notes) == 0 {
 		limit = e.findTimeCap(ctx, plan)
 	}
-	return notes, refusals(plan, func(need model.Resources) string {
+	return notes, refusalErrors(plan, func(need model.Resources) string {
 		if causes[need] != "" {
 			return causes[need]
 		}
-		return limit.refusal(plan.Slurm, need)
+		return limit.whyNeverStarts(plan.Slurm, need)
 	})
 }
 
-// test returns a *executor.Refused if Slurm would not take a job with these resources.
-func (e *Executor) test(ctx context.Context, settings model.Slurm, need model.Resources) error {
+// testSubmit returns a *executor.Refused if Slurm would not take a job with these resources.
+func (e *Executor) testSubmit(ctx context.Context, settings model.Slurm, need model.Resources) error {
 	request, err := e.request(ctx, settings, need)
 	if err != nil {
 		return err
@@ -57,8 +57,8 @@ func (e *Executor) test(ctx context.Context, settings model.Slurm, need model.Re
 	return nil
 }
 
-// refusals returns one error for each cause that causeFor gives, naming the jobs that are refused for it.
-func refusals(plan *model.Plan, causeFor func(model.Resources) string) error {
+// refusalErrors returns one error for each cause that causeFor gives, naming the jobs that are refused for it.
+func refusalErrors(plan *model.Plan, causeFor func(model.Resources) string) error {
 	var causes []string
 	jobsOf := map[string][]string{}
 	for _, job := range plan.Jobs {

@@ -18,12 +18,14 @@ const cpusWithoutGPUs = 4
 // defaultCPUs returns the CPUs for each task of a job that states none, or 0 to leave that to Slurm.
 // With Slurm's default of one CPU a server would be measured while starved.
 func (e *Executor) defaultCPUs(ctx context.Context, settings model.Slurm, gpus int) (int, error) {
-	// settings.Args are the user's own options for sbatch. accelerator captures the count in a resource such as gpu:h100:8.
-	match := accelerator().FindStringSubmatch(option(settings.Args, "--gres"))
+	// settings.Args are the user's own options for sbatch, such as --gres=gpu:h100:8.
+	match := acceleratorCount().FindStringSubmatch(option(settings.Args, "--gres"))
 	if gpus == 0 && match != nil {
 		gpus = number(match[1])
 	}
-	if option(settings.Args, "--cpus-per-task", "-c", "--cpus-per-gpu") != "" || gpus == 0 && slices.Contains(settings.Args, "--exclusive") {
+	userSetsCPUs := option(settings.Args, "--cpus-per-task", "-c", "--cpus-per-gpu") != ""
+	getsWholeNode := gpus == 0 && slices.Contains(settings.Args, "--exclusive")
+	if userSetsCPUs || getsWholeNode {
 		return 0, nil
 	}
 	if e.nodes == nil {
@@ -44,7 +46,8 @@ func (e *Executor) defaultCPUs(ctx context.Context, settings model.Slurm, gpus i
 	for _, partition := range partitionsOf(settings) {
 		kinds = append(kinds, e.nodes[partition]...)
 	}
-	return cpuShare(kinds, gpus) / max(number(option(settings.Args, "--ntasks-per-node")), 1), nil
+	tasksPerNode := max(number(option(settings.Args, "--ntasks-per-node")), 1)
+	return cpuShare(kinds, gpus) / tasksPerNode, nil
 }
 
 // A nodeKind is the shape of some of a partition's nodes.
@@ -68,7 +71,7 @@ func parseNodes(partitions, nodes string) map[string][]nodeKind {
 			cpus:           number(cmp.Or(field(line, "CPUEfctv"), field(line, "CPUTot"))), // CPUEfctv is new in Slurm 22.05
 			threadsPerCore: max(number(field(line, "ThreadsPerCore")), 1),
 		}
-		for _, match := range accelerator().FindAllStringSubmatch(field(line, "Gres"), -1) {
+		for _, match := range acceleratorCount().FindAllStringSubmatch(field(line, "Gres"), -1) {
 			kind.gpus += number(match[1])
 		}
 		for name := range strings.SplitSeq(field(line, "Partitions"), ",") {
@@ -104,7 +107,8 @@ func cpuShare(kinds []nodeKind, gpus int) (share int) {
 		}
 		cpus := cpusWithoutGPUs
 		if gpus > 0 {
-			cpus = max(k.cpus/k.threadsPerCore*gpus/k.gpus, 1) * k.threadsPerCore
+			nodeCores := k.cpus / k.threadsPerCore
+			cpus = max(nodeCores*gpus/k.gpus, 1) * k.threadsPerCore
 		}
 		share = min(cmp.Or(share, cpus), cpus, k.cpus)
 	}

@@ -38,8 +38,7 @@ func (Driver) AdmitEdit(run *store.Run, current, next *model.Plan) (bool, error)
 	ctx, cancel := context.WithTimeout(context.Background(), optionalQueryTimeout)
 	defer cancel()
 	limit := New(next.Slurm, run.Created).findTimeCap(ctx, next)
-	// limit.refusal says why a job's time does not fit, and refusals makes an error of those reasons.
-	err := refusals(next, func(need model.Resources) string { return limit.refusal(next.Slurm, need) })
+	err := refusalErrors(next, func(need model.Resources) string { return limit.whyNeverStarts(next.Slurm, need) })
 	return model.Hash(next.Slurm) != model.Hash(current.Slurm), err
 }
 

@@ -36,7 +36,7 @@ func TestEverydayUse(t *testing.T) {
 			{"cancel waits for Slurm", cancelWaits},
 			{"cancel overtakes sbatch", cancelOvertakesSbatch},
 			{"a failed sbatch is repeated only if it did not submit", failedSbatch},
-			{"jobs outlive the login side", jobsOutliveSupervisor},
+			{"jobs outlive the supervisor", jobsOutliveSupervisor},
 			{"the sweep outlives its terminal", outliveTerminal},
 			{"another login node takes over", otherLoginNode},
 			{"a run stays with its cluster", otherCluster},
@@ -213,7 +213,7 @@ func endings(t *testing.T, u *clusterUser) {
 	u.wantEnding("n2", "cancelled", "scancel")
 	u.wantEnding("n3", "failed", "time limit")
 	u.wantEnding("n4", "failed", "out of host memory")
-	u.wantSlurmJobs(4) // none of these earns another attempt
+	u.wantSlurmJobs(4) // none of these is retried
 	u.wantNoAllocation()
 	if c := u.Rank("s").Config("n3"); len(c.Trials) != 1 {
 		t.Errorf("the trial that the time limit cut was kept: %+v", c.Trials)

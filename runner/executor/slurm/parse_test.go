@@ -125,8 +125,8 @@ func TestStatesOfAnyVersion(t *testing.T) {
 		"a reason is kept whole":            got["wait"].QueueStatus.Reason == "ReqNodeNotAvail, UnavailableNodes:n4" && got["wait"].QueueStatus.Start.Unix() == 1800000000,
 		"a name lives while any job does":   got["twice"].Ended == nil && got["twice"].ID == "4",
 		"the wait status is decoded":        strings.HasSuffix(got["code"].Ended.Cause, "code 3"),
-		"only Slurm's aborts earn a retry":  got["again"].Ended.Transient && got["aborted"].Ended.Transient && !got["code"].Ended.Transient,
-		"only a limit on one job is a wall": got["large"].QueueStatus.NeverStarts && !got["turn"].QueueStatus.NeverStarts,
+		"only Slurm's aborts are retried":   got["again"].Ended.Transient && got["aborted"].Ended.Transient && !got["code"].Ended.Transient,
+		"only a per-job limit is permanent": got["large"].QueueStatus.NeverStarts && !got["turn"].QueueStatus.NeverStarts,
 	} {
 		if !ok {
 			t.Errorf("not so: %s\n%+v", what, got)
@@ -161,7 +161,7 @@ func TestExitCodesMeanTheSameInBothForms(t *testing.T) {
 
 func TestAccountingTellsOfAKilledJobInBothForms(t *testing.T) {
 	for _, form := range []string{"9:0", "137:0"} { // before 25.11, and since
-		if got := parseHistory("1|a|FAILED|" + form + "|n1\n")[0].outcome(); !strings.Contains(got.Cause, "killed by signal 9") {
+		if got := parseAccounting("1|a|FAILED|" + form + "|n1\n")[0].outcome(); !strings.Contains(got.Cause, "killed by signal 9") {
 			t.Errorf("%s gives %+v", form, got)
 		}
 	}
@@ -186,7 +186,7 @@ func TestATimeLimitIsRefusedOnlyIfNoPartitionAllowsIt(t *testing.T) {
 		{model.Slurm{Args: []string{"--time=1-1", "-pday"}}, 0, true},
 		{model.Slurm{Args: []string{"--time-min=5"}}, time.Hour, false},
 	} {
-		cause := parseTimeCap(partitions, partitionsOf(c.settings)).refusal(c.settings, model.Resources{Timeout: c.timeout})
+		cause := parseTimeCap(partitions, partitionsOf(c.settings)).whyNeverStarts(c.settings, model.Resources{Timeout: c.timeout})
 		if (cause != "") != c.refused {
 			t.Errorf("%+v with %v: %q", c.settings, c.timeout, cause)
 		}

@@ -117,12 +117,12 @@ func (e *Executor) listAccounting(ctx context.Context, handles []executor.Handle
 			e.noAccounting = strings.Contains(err.Error(), "accounting storage is disabled")
 			break
 		}
-		records = append(records, parseHistory(out)...)
+		records = append(records, parseAccounting(out)...)
 	}
 	return recordsOf(records, handles)
 }
 
-func parseHistory(sacct string) (records []jobRecord) {
+func parseAccounting(sacct string) (records []jobRecord) {
 	for _, row := range rows(sacct, 5) {
 		state, _, _ := strings.Cut(row[2], " ") // CANCELLED by 1000
 		code, signal := parseExit(row[3])
@@ -150,7 +150,7 @@ func summarise(records []jobRecord) map[string]executor.Status {
 	statuses := make(map[string]executor.Status, len(records))
 	for _, r := range records {
 		if before, seen := statuses[r.name]; !seen || before.Ended != nil {
-			statuses[r.name] = executor.Status{ID: r.id, QueueStatus: r.wait(), Ended: r.outcome()}
+			statuses[r.name] = executor.Status{ID: r.id, QueueStatus: r.queueStatus(), Ended: r.outcome()}
 		}
 	}
 	return statuses

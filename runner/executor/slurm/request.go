@@ -49,13 +49,13 @@ func (e *Executor) request(ctx context.Context, settings model.Slurm, need model
 	return args, nil
 }
 
-// accelerator matches the count in a list of generic resources: gpu:8, gpu:h100:8(S:0-1), npu:8.
-var accelerator = lazy.Regexp(`\b[gn]pu:(?:[^:,(]+:)?(\d+)\b`)
+// acceleratorCount matches the count in a list of generic resources: gpu:8, gpu:h100:8(S:0-1), npu:8.
+var acceleratorCount = lazy.Regexp(`\b[gn]pu:(?:[^:,(]+:)?(\d+)\b`)
 
 // gres returns the value of --gres: the job's GPUs, plus any --gres in args. It returns "" if args already ask for accelerators.
 func gres(args []string, gpus int) string {
 	fromArgs := option(args, "--gres")
-	if gpus == 0 || accelerator().MatchString(fromArgs) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
+	if gpus == 0 || acceleratorCount().MatchString(fromArgs) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("gpu:%d,%s", gpus, fromArgs), ",")

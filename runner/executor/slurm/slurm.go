@@ -13,20 +13,20 @@ import (
 
 // An Executor is a [executor.Executor] on the cluster that this host's Slurm commands reach.
 type Executor struct {
-	cluster      model.Cluster         // the one that the run was started on, with its SLURM_CONF
-	since        time.Time             // no job of the run is older
-	clusters     string                // the value of --clusters, to add to every command, if the sweep's slurm.args have it
-	nodes        map[string][]nodeKind // the CPU and GPU counts of each partition's nodes; nil until Slurm has been asked
-	refusals     map[string]refusal    // sbatch's recent rejections, by request
-	cleanUps     map[string]*cleanUp   // jobs that run server.stop for a killed attempt, by job name
-	noAccounting bool                  // sacct has said that accounting is disabled
+	cluster      model.Cluster            // the one that the run was started on, with its SLURM_CONF
+	since        time.Time                // no job of the run is older
+	clusters     string                   // the value of --clusters, to add to every command, if the sweep's slurm.args have it
+	nodes        map[string][]nodeKind    // the CPU and GPU counts of each partition's nodes; nil until Slurm has been asked
+	refusals     map[string]cachedRefusal // sbatch's recent rejections, by request
+	cleanUps     map[string]*cleanUp      // jobs that run server.stop for a killed attempt, by job name
+	noAccounting bool                     // sacct has said that accounting is disabled
 }
 
 // New returns an executor for a run that was made at the given time.
 func New(settings model.Slurm, since time.Time) *Executor {
 	return &Executor{
 		cluster: settings.Cluster, clusters: clustersOf(settings), since: since,
-		refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{},
+		refusals: map[string]cachedRefusal{}, cleanUps: map[string]*cleanUp{},
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 // permanentReason matches the reasons for which a pending job will never start.
 var permanentReason = lazy.Regexp(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
 
-// wait says why a live job is pending, or which nodes it runs on.
-func (r jobRecord) wait() model.QueueStatus {
+// queueStatus says why a live job is pending, or which nodes it runs on.
+func (r jobRecord) queueStatus() model.QueueStatus {
 	switch r.state {
 	case "RUNNING":
 		return model.QueueStatus{Nodes: r.nodes}

@@ -14,9 +14,9 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// A refusal is a cached rejection by sbatch. Until it expires, jobs with the same request (sbatch's options) get it too,
+// A cachedRefusal is a cached rejection by sbatch. Until it expires, jobs with the same request (sbatch's options) get it too,
 // so that one mistake costs one call of sbatch.
-type refusal struct {
+type cachedRefusal struct {
 	*executor.Refused
 	until time.Time
 }
@@ -45,7 +45,7 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 	}
 	id, err := e.sbatch(ctx, launch, request, launch.Attempt.UniqueName(), script)
 	if refused, ok := errors.AsType[*executor.Refused](err); ok {
-		e.refusals[requestKey] = refusal{refused, time.Now().Add(10 * time.Second)}
+		e.refusals[requestKey] = cachedRefusal{refused, time.Now().Add(10 * time.Second)}
 	}
 	return id, err
 }

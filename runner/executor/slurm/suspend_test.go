@@ -10,8 +10,9 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// suspended has Slurm suspend two jobs in their first trials, as preemption does at some sites. The client is the user's own, so
-// that the trials can be held at a gate. That of n2 then fails, as one with a deadline would.
+// suspended, a scenario of TestEverydayUse, has Slurm suspend the jobs n1 and n2 in their first trials, as preemption does at some
+// sites. Each job's client command creates the file at-gate-N and waits for the file "go". After the resume, n1's client finishes
+// a trial that must count as invalid, and n2's fails once, as if it had timed out. Both jobs must still get two valid trials.
 func suspended(t *testing.T, u *clusterUser) {
 	client := `client:
   command: |

@@ -41,8 +41,8 @@ func (e *Executor) findTimeCap(ctx context.Context, plan *model.Plan) timeCap {
 
 func (c timeCap) exceededBy(limit time.Duration) bool { return c.longest > 0 && limit > c.longest }
 
-// refusal says why a job can never start, or nothing if the cap allows it.
-func (c timeCap) refusal(settings model.Slurm, need model.Resources) string {
+// whyNeverStarts says why a job can never start, or nothing if the cap allows it.
+func (c timeCap) whyNeverStarts(settings model.Slurm, need model.Resources) string {
 	limit := timeNeeded(settings, need)
 	if !c.exceededBy(limit) {
 		return ""

@@ -21,9 +21,9 @@ func TestTrouble(t *testing.T) {
 	}
 	withAndWithoutAccounting(t, conf, func(t *testing.T, cluster *testenv.Cluster) {
 		for _, s := range []scenario{
-			{"preemption earns attempts up to retries", preemption},
+			{"a preempted job is retried as often as retries allows", preemption},
 			{"preemption with a time of grace is no failure of the job", gracefulPreemption},
-			{"a node failure earns an attempt", nodeFailure},
+			{"a job is retried after a node failure", nodeFailure},
 			{"an outage makes rows stale and submits nothing twice", outage},
 		} {
 			t.Run(s.name, func(t *testing.T) { s.run(t, logIn(t, cluster)) })

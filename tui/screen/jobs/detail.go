@@ -21,7 +21,7 @@ const leastChartHeight = 4
 // A plot is a chart with its caption.
 type plot struct {
 	caption string
-	strips  int // how many strips, one-row charts of readings, lie under the main chart
+	strips  int // how many strips, one-row charts of server and GPU readings, lie under the main chart
 	chart   interface {
 		Draw(width, height int) []string
 	}
@@ -43,17 +43,19 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 
 	byLoad := plotByLoad(configs, snapshot.Jobs.ChartMetric(job))
-	trials := plotByArrival(job, configs, snapshot.Jobs)
-	p := cmp.Or(byLoad, trials)
+	byArrival := plotByArrival(job, configs, snapshot.Jobs)
+	p := cmp.Or(byLoad, byArrival)
 	// A job with several loads may also have a running trial with readings. That trial's plot goes below the plot
 	// by load if both fit. Otherwise it replaces the plot by load, unless the job is a search.
 	var below ui.Rect
-	if byLoad != nil && trials != nil && trials.strips > 0 {
-		if height := trials.leastHeight(); room.H > height+byLoad.leastHeight()+len(facts) {
+	if byLoad != nil && byArrival != nil && byArrival.strips > 0 {
+		height := byArrival.leastHeight()
+		bothFit := room.H > height+byLoad.leastHeight()+len(facts)
+		if bothFit {
 			room, below = room.CutBottom(max(height, (room.H-len(facts))/2))
-			drawPlot(f, below, trials, fullCaption(trials, job, configs, room.W))
+			drawPlot(f, below, byArrival, fullCaption(byArrival, job, configs, room.W))
 		} else if report.SearchOf(job) == nil {
-			p = trials
+			p = byArrival
 		}
 	}
 	if p == nil {
@@ -74,9 +76,9 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	if job.LiveProgress() != nil {
 		spare -= p.strips
 	}
-	if most := max(spare, 1); !failed && len(facts) > most {
-		facts = facts[:most]
-		facts[most-1] = ui.Fit(facts[most-1]+ui.Faint.Render(" …"), room.W)
+	if maxFacts := max(spare, 1); !failed && len(facts) > maxFacts {
+		facts = facts[:maxFacts]
+		facts[maxFacts-1] = ui.Fit(facts[maxFacts-1]+ui.Faint.Render(" …"), room.W)
 	}
 	caption := p.caption
 	if below.H == 0 {

@@ -57,7 +57,7 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 	if painter.names.ShowsSettings() { // a column for each setting stands in for the jobs' names, and needs a header
 		room = f.TextAtTop(room, painter.columns.Header())
 	}
-	from, to := s.window(g, room.H)
+	from, to := s.rowsInView(g, room.H)
 	for i := from; i < to; i++ {
 		index := g.from + i
 		// A job is marked for a cancel or retry, and unfolded if its configs are listed under it.

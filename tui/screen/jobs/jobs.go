@@ -18,7 +18,7 @@ import (
 	"sweeptui/tui/ui/logpane"
 )
 
-// The groups for jobs that an edit of the sweep took out of the plan, and for pruned rows.
+// The groups for jobs that an edit of the sweep took out of the plan, and for pruned jobs: those that tuning has not chosen to run.
 const (
 	replacedGroup = "replaced by an edit"
 	prunedGroup   = "not tried"
@@ -35,13 +35,13 @@ type Screen struct {
 	marked   map[string]bool // ids of the jobs that the user has marked, to cancel or retry together
 	unfolded map[string]bool // ids of the jobs whose configs are listed under them
 
-	rows      []row
-	groups    []group
-	nameWidth int
-	cursor    int
-	moved     bool           // the user has moved the cursor
-	tops      map[string]int // the first row in view, by group
-	log       *logpane.Pane  // of the selected job; nil if there is none
+	rows            []row
+	groups          []group
+	nameWidth       int
+	cursor          int
+	userMovedCursor bool
+	tops            map[string]int // the first row in view, by group
+	log             *logpane.Pane  // of the selected job; nil if there is none
 }
 
 // A row is a job, or one config of a job that is unfolded.
@@ -84,7 +84,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	actions := s.handle(msg)
 	l := s.layout()
 	for i, g := range s.groups {
-		s.tops[g.name], _ = s.window(g, max(l.groups[i].Inside().H-l.headerRows(), 0))
+		s.tops[g.name], _ = s.rowsInView(g, max(l.groups[i].Inside().H-l.headerRows(), 0))
 	}
 	return append(actions, s.syncLog(l.log)...)
 }
@@ -97,22 +97,22 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.area = msg.Area
 	case ui.Move:
 		s.moveTo(s.cursor + msg.Rows)
-		s.moved = true
+		s.userMovedCursor = true
 	case ui.Select:
 		s.moveTo(msg.Row)
-		s.moved = true
+		s.userMovedCursor = true
 	case ui.Filter:
 		s.filter = msg
-		s.list()
+		s.rebuildRows()
 	case clearFilter:
 		s.filter = ""
 		clear(s.marked)
-		s.list()
+		s.rebuildRows()
 	case toggleMark:
 		s.toggleMark()
 	case fold:
 		s.unfolded[s.selected().job.ID] = msg.open
-		s.list()
+		s.rebuildRows()
 	case openLog:
 		return ui.Actions(action.OpenLog{Pane: s.log.Clone()})
 	case source.Command:
@@ -133,7 +133,7 @@ func (s *Screen) show(snapshot *source.Snapshot) []ui.Action {
 	s.snapshot = snapshot
 	// State and Analysis (the ranking) keep their pointers for as long as they are unchanged.
 	if before == nil || before.Run.State != snapshot.Run.State || before.Analysis != snapshot.Analysis {
-		s.list()
+		s.rebuildRows()
 	}
 	if job := s.selected().job; s.showsLogOf(job) {
 		return s.log.Follow(job)
@@ -186,8 +186,8 @@ func (s *Screen) matches(job *model.JobWithAttempts) bool {
 	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, string(job.State()), doing, report.Cause(job), job.LastAttempt().SchedulerID())
 }
 
-// list builds the rows, and keeps the cursor on the job that it was on.
-func (s *Screen) list() {
+// rebuildRows keeps the cursor on the job that it was on.
+func (s *Screen) rebuildRows() {
 	selected := s.selected()
 	s.rows = s.rows[:0]
 	s.groups = nil
@@ -217,7 +217,7 @@ func groupOf(job *model.JobWithAttempts) string {
 	return job.Group
 }
 
-// groupNames returns the groups in the order of their first jobs. The group of pruned rows comes last, even if it is empty.
+// groupNames returns the groups in the order of their first jobs. The group of pruned jobs comes last, even if it is empty.
 func groupNames(jobs []*model.JobWithAttempts) (names []string) {
 	for _, job := range jobs {
 		if name := groupOf(job); name != prunedGroup && !slices.Contains(names, name) {
@@ -252,12 +252,15 @@ func (s *Screen) reselect(before row) {
 	if before.job == nil {
 		return
 	}
-	if before.job.Pruned() && !s.moved && s.filter == "" {
-		s.cursor = 0 // the cursor was on a pruned row only because tuning had not chosen any yet
+	if before.job.Pruned() && !s.userMovedCursor && s.filter == "" {
+		s.cursor = 0 // the cursor was on a pruned job only because tuning had not chosen any yet
 		return
 	}
 	first := slices.IndexFunc(s.rows, func(r row) bool { return r.job.ID == before.job.ID })
-	if first < 0 || s.rows[first].job.RemovedByEdit && !before.job.RemovedByEdit {
+	if first < 0 {
+		return
+	}
+	if justReplaced := s.rows[first].job.RemovedByEdit && !before.job.RemovedByEdit; justReplaced {
 		return
 	}
 	s.cursor = first

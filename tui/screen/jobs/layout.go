@@ -50,7 +50,8 @@ func (s *Screen) layout() (l layout) {
 		l.list, rest = body.CutLeft(max(least, largerPart(body.W)))
 		l.detail, l.log = rest.CutTop(min(max(largerPart(body.H), usualDetailHeight), mostDetailHeight))
 	} else {
-		l.list, rest = body.CutTop(min(max(needed, leastListHeight), body.H-max(body.H/3, s.detailHeight(body))))
+		keptForDetail := max(body.H/3, s.detailHeight(body))
+		l.list, rest = body.CutTop(min(max(needed, leastListHeight), body.H-keptForDetail))
 		l.detail, l.log = rest.CutLeft(largerPart(body.W))
 	}
 	if needed > 0 && l.list.H >= needed+leastPreviewHeight {
@@ -119,8 +120,8 @@ func shareHeight(groups []group, cursor, height, frame int) []int {
 	return heights
 }
 
-// window returns the rows of a group that are in view, counted from its first. A pane without the cursor stays where it was.
-func (s *Screen) window(g group, height int) (from, to int) {
+// rowsInView returns the rows of a group that are in view, counted from its first. A pane without the cursor stays where it was.
+func (s *Screen) rowsInView(g group, height int) (from, to int) {
 	if g.holds(s.cursor) {
 		return ui.Cursor{At: s.cursor - g.from, Top: s.tops[g.name]}.Window(g.size(), height)
 	}

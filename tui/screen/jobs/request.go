@@ -51,10 +51,11 @@ func (s *Screen) cancelAndRetryKeys() []ui.Key {
 	}
 	targets := s.targets()
 	counts := run.Status.All // of all the run's jobs
-	// On some sources, retrying the failed jobs takes the cancelled ones too.
+	// On some sources, such as GitHub Actions, retrying the failed jobs takes the cancelled ones too.
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
-	// Tuning may still choose a row, and a live GitHub Actions run may still add jobs.
-	moreToCome := run.State.TuningMayChooseMore() || run.State.Plan.IsActionsRun() && run.Live()
+	// Tuning may still choose more jobs to run, and a live GitHub Actions run may still add jobs.
+	liveActionsRun := run.State.Plan.IsActionsRun() && run.Live()
+	moreToCome := run.State.TuningMayChooseMore() || liveActionsRun
 	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
 		OffIf(counts.Ended == counts.Jobs && !moreToCome, "every job has ended")
 	if run.Refusal(source.CancelJobs) != "" { // single jobs cannot be cancelled, so advertise this key instead

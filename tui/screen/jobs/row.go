@@ -34,7 +34,7 @@ const (
 )
 
 // otherColumns returns the list's columns, with the name column still empty. When room is short, the column with the highest
-// DropPriority is dropped first. The sparklines show the latency Jobs.Latency, and the last column the ranked metric, Jobs.By.
+// DropPriority is dropped first. The sparklines show a latency, and the last column the ranked metric.
 func (s *Screen) otherColumns() ui.Table {
 	stateWidth := 12
 	if s.snapshot.Run.Status.WhyStale != "" {

@@ -12,8 +12,8 @@ import (
 const (
 	// valuesPerTrial is how many chart values stand for one trial, however many requests it has.
 	valuesPerTrial = model.SparklinePoints
-	// maxDueTrials is the most trials for which a chart reserves room before they have run.
-	maxDueTrials = 100
+	// maxReservedTrials is the most trials for which a chart reserves room before they have run.
+	maxReservedTrials = 100
 )
 
 // latenciesByArrival returns a config's latencies in the order of the requests' arrival, valuesPerTrial values for each trial.
@@ -29,7 +29,7 @@ func latenciesByArrival(job *model.JobWithAttempts, c *model.Config, latency mod
 	}
 	if c.Search == nil && job.State() != model.Succeeded {
 		planned := job.TrialsWanted(c.Key).Min
-		trials = max(trials, min(planned, maxDueTrials))
+		trials = max(trials, min(planned, maxReservedTrials))
 	}
 	for len(values) < trials*valuesPerTrial {
 		values = append(values, math.NaN())

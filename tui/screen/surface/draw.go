@@ -12,8 +12,8 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// This file draws the Surface screen: a heat map (s.heat) of the ranked metric (Table.By) over two settings, X and Y, whose values
-// are Xs and Ys.
+// This file draws the heat map, which users know as the surface. It shows the ranked metric (Table.By) over two settings, X and Y,
+// whose values are Xs and Ys.
 
 const (
 	tallestCell  = 17
@@ -30,7 +30,7 @@ type layout struct {
 func (l layout) columnsInView() int { return l.grid.W / l.cellWidth }
 func (l layout) rowsInView() int    { return l.grid.H / l.cellHeight }
 
-// layout must not be called while s.heat is nil.
+// layout must not be called while s.heatMap is nil.
 func (s *Screen) layout() (l layout) {
 	verdictHeight := 5
 	if s.area.W >= 120 { // wide enough for the verdict's sentence to take one line
@@ -40,18 +40,18 @@ func (s *Screen) layout() (l layout) {
 	l.grid, l.shadeLegend = l.pane.Inside().CutBottom(1)
 	l.labels, l.grid = l.grid.CutLeft(min(s.labelWidth(), l.grid.W/4) + 1)
 	l.heads, l.grid = l.grid.CutTop(2)
-	narrowest := ui.FigureWidth(s.heat.Table.By) + 2 // a figure, and the selection mark on each side
-	l.cellWidth = max(l.grid.W/len(s.heat.Xs), narrowest)
-	l.cellHeight = min(max((l.grid.H-1)/len(s.heat.Ys), 1), tallestCell)
+	narrowest := ui.FigureWidth(s.heatMap.Table.By) + 2 // a figure, and the selection mark on each side
+	l.cellWidth = max(l.grid.W/len(s.heatMap.Xs), narrowest)
+	l.cellHeight = min(max((l.grid.H-1)/len(s.heatMap.Ys), 1), tallestCell)
 	return l
 }
 
 func (s *Screen) labelWidth() int {
-	if s.heat.Y == "" {
+	if s.heatMap.Y == "" {
 		return 0
 	}
-	width := len(s.heat.Y)
-	for _, v := range s.heat.Ys {
+	width := len(s.heatMap.Y)
+	for _, v := range s.heatMap.Ys {
 		width = max(width, len(report.ValueLabel(v)))
 	}
 	return width
@@ -59,13 +59,13 @@ func (s *Screen) labelWidth() int {
 
 func (s *Screen) Draw(f *ui.Frame) {
 	queryNote := ui.Badge(s.snapshot.QueryNote()) // the user's filter and limits
-	if s.heat == nil {
+	if s.heatMap == nil {
 		f.Placeholder(f.Pane(s.area, s.snapshot.Ranking.By.String(), queryNote, true), s.whyEmpty())
 		return
 	}
 	l := s.layout()
-	title := display.Printable(s.heat.Title()) + ui.PositionSuffix(s.tableIndex(), len(s.tables))
-	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(display.Printable(s.heat.Table.Title()))), true)
+	title := display.Printable(s.heatMap.Title()) + ui.PositionSuffix(s.tableIndex(), len(s.tables))
+	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(display.Printable(s.heatMap.Table.Title()))), true)
 	s.drawGrid(f, l)
 	f.Text(l.shadeLegend, s.shadeLegend(f.Theme.Colour))
 	s.drawVerdict(f, l.verdict)
@@ -81,15 +81,15 @@ func (s *Screen) whyEmpty() string {
 
 // shadeLegend shows the shades from worst to best, with the values at both ends.
 func (s *Screen) shadeLegend(colour bool) string {
-	if s.heat.Best == s.heat.Worst {
+	if s.heatMap.Best == s.heatMap.Worst {
 		return ""
 	}
 	var shades strings.Builder
 	for i := range legendShades {
 		shades.WriteString(chart.Heat("", float64(i)/(legendShades-1), 2, colour))
 	}
-	by := s.heat.Table.By
-	return ui.Faint.Render("worse "+by.Format(s.heat.Worst)+" ") + shades.String() + ui.Faint.Render(" "+by.Format(s.heat.Best)+" best")
+	by := s.heatMap.Table.By
+	return ui.Faint.Render("worse "+by.Format(s.heatMap.Worst)+" ") + shades.String() + ui.Faint.Render(" "+by.Format(s.heatMap.Best)+" best")
 }
 
 // arrows returns the arrows that show in which directions an axis can scroll, when only cells [from, to) of count are in view.
@@ -104,24 +104,24 @@ func arrows(from, to, count int, back, forward string) (text string) {
 }
 
 func (s *Screen) drawGrid(f *ui.Frame, l layout) {
-	heat := s.heat
-	left, right := s.column.Window(len(heat.Xs), l.columnsInView())
-	top, bottom := s.row.Window(len(heat.Ys), l.rowsInView())
-	across := display.Printable(heat.X) + arrows(left, right, len(heat.Xs), "←", "→")
+	heatMap := s.heatMap
+	left, right := s.column.Window(len(heatMap.Xs), l.columnsInView())
+	top, bottom := s.row.Window(len(heatMap.Ys), l.rowsInView())
+	across := display.Printable(heatMap.X) + arrows(left, right, len(heatMap.Xs), "←", "→")
 	f.Text(l.heads, ui.Bold.Render(ui.Centre(across, (right-left)*l.cellWidth)))
-	f.Text(l.labels, ui.Faint.Render(arrows(top, bottom, len(heat.Ys), "↑", "↓")), ui.Bold.Render(display.Printable(heat.Y)))
+	f.Text(l.labels, ui.Faint.Render(arrows(top, bottom, len(heatMap.Ys), "↑", "↓")), ui.Bold.Render(display.Printable(heatMap.Y)))
 	for x := left; x < right; x++ {
 		head := ui.Rect{X: l.grid.X + (x-left)*l.cellWidth, Y: l.heads.Y + 1, W: l.cellWidth, H: 1}
-		f.Text(head, ui.Centre(ui.Shorten(report.ValueLabel(heat.Xs[x]), head.W-2), head.W))
+		f.Text(head, ui.Centre(ui.Shorten(report.ValueLabel(heatMap.Xs[x]), head.W-2), head.W))
 	}
 	for y := top; y < bottom; y++ {
 		box := ui.Rect{X: l.grid.X, Y: l.grid.Y + (y-top)*l.cellHeight, W: l.cellWidth, H: l.cellHeight}
-		if heat.Y != "" {
+		if heatMap.Y != "" {
 			label := ui.Rect{X: l.labels.X, Y: box.Y + (box.H-1)/2, W: l.labels.W - 1, H: 1}
-			f.Text(label, ui.Centre(ui.Shorten(report.ValueLabel(heat.Ys[y]), label.W), label.W))
+			f.Text(label, ui.Centre(ui.Shorten(report.ValueLabel(heatMap.Ys[y]), label.W), label.W))
 		}
 		for x := left; x < right; x++ {
-			s.drawCell(f, box, heat.At(x, y), x == s.column.At && y == s.row.At)
+			s.drawCell(f, box, heatMap.At(x, y), x == s.column.At && y == s.row.At)
 			f.Button(box, selectCell{column: x, row: y})
 			box.X += box.W
 		}
@@ -129,7 +129,7 @@ func (s *Screen) drawGrid(f *ui.Frame, l layout) {
 }
 
 func (s *Screen) drawCell(f *ui.Frame, box ui.Rect, cell report.HeatCell, selected bool) {
-	label, below := cellText(cell.Row, s.heat.Table.By)
+	label, below := cellText(cell.Row, s.heatMap.Table.By)
 	middle := (box.H - 1) / 2
 	lines := make([]string, box.H)
 	lines[middle] = label.String()
@@ -153,12 +153,13 @@ func (s *Screen) drawCell(f *ui.Frame, box ui.Rect, cell report.HeatCell, select
 // cellText returns a cell's figure and, if its config is excluded from the ranking, the reason.
 func cellText(row *rank.Row, by model.Metric) (label report.Badge, fault string) {
 	figure := report.Figure(row, by)
+	jobFailed := row != nil && row.Config.Ended != nil && row.Config.Ended.State == model.Failed
 	switch {
-	case row != nil && figure == "" && row.Config.Ended != nil && row.Config.Ended.State == model.Failed:
+	case jobFailed && figure == "":
 		return report.VerdictBadge(row), ""
 	case row == nil || figure == "" && report.FirstProblem(row) == "":
 		return report.Badge{Text: "·", Tone: report.Faint}, ""
-	case row.Rank == 0:
+	case row.Rank == 0: // excluded
 		return report.VerdictBadge(row).With(figure), report.FirstProblem(row)
 	case row.Verdict == rank.Best || row.Verdict == rank.Close:
 		return report.VerdictBadge(row).With(figure), ""
@@ -181,7 +182,7 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 	const borderWidth = 10 // the border's corners, and its padding around the title and the note
 	room := f.Pane(r, ui.FitName(row.Config.Name, row.Config.Params, r.W-ui.Width(note)-borderWidth), note, false)
 	figures := ""
-	for _, m := range append([]model.Metric{s.heat.Table.By}, s.heat.Table.Metrics...) {
+	for _, m := range append([]model.Metric{s.heatMap.Table.By}, s.heatMap.Table.Metrics...) {
 		more := ui.Join(figures, ui.Faint.Render(m.String())+" "+ui.OrDash(report.Figure(row, m)))
 		if ui.Width(more) > room.W {
 			break

@@ -1,4 +1,4 @@
-// Package surface is the screen with a heat map of the metric over two settings.
+// Package surface is the screen that users know as Surface: a heat map of the ranked metric over two settings.
 package surface
 
 import (
@@ -22,10 +22,10 @@ type Screen struct {
 	group string // a table's title
 	axes  axes
 
-	tables      []*report.Table // those in which a setting varies
-	heat        *report.HeatMap // nil if there is nothing to lay out
-	column, row ui.Cursor
-	moved       bool // the user has moved the cursor, so it no longer follows the best
+	tables          []*report.Table // those in which a setting varies
+	heatMap         *report.HeatMap // nil if there is nothing to show
+	column, row     ui.Cursor
+	userMovedCursor bool // until then, the cursor follows the best config
 }
 
 // axes names the settings on the two axes. Sent as a message, it switches the heat map to them.
@@ -33,10 +33,10 @@ type axes struct{ across, down string }
 
 // The messages that the screen's keys and mouse clicks produce.
 type (
-	pickAxis   struct{ across bool }
-	nextGroup  struct{}
-	step       struct{ columns int }
-	selectCell struct{ column, row int }
+	pickAxis     struct{ across bool }
+	nextGroup    struct{}
+	moveSideways struct{ columns int }
+	selectCell   struct{ column, row int }
 )
 
 // New returns a heat map that waits for its first snapshot.
@@ -44,10 +44,10 @@ func New() *Screen { return &Screen{} }
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	actions := s.handle(msg)
-	if s.heat != nil {
+	if s.heatMap != nil {
 		l := s.layout()
-		s.column.Scroll(len(s.heat.Xs), l.columnsInView())
-		s.row.Scroll(len(s.heat.Ys), l.rowsInView())
+		s.column.Scroll(len(s.heatMap.Xs), l.columnsInView())
+		s.row.Scroll(len(s.heatMap.Ys), l.rowsInView())
 	}
 	return actions
 }
@@ -58,13 +58,13 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		reranked := s.snapshot == nil || s.snapshot.Analysis != msg.Analysis // Analysis stays the same pointer until the ranking changes
 		s.snapshot = msg
 		if reranked {
-			s.layOut()
+			s.rebuildHeatMap()
 		}
 	case ui.Resized:
 		s.area = msg.Area
 	case ui.Move:
 		s.moveTo(s.column.At, s.row.At+msg.Rows)
-	case step:
+	case moveSideways:
 		s.moveTo(s.column.At+msg.columns, s.row.At)
 	case selectCell:
 		s.moveTo(msg.column, msg.row)
@@ -72,12 +72,12 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		return ui.Actions(s.axisPicker(msg.across))
 	case axes:
 		s.axes = msg
-		s.moved = false
-		s.layOut()
+		s.userMovedCursor = false
+		s.rebuildHeatMap()
 	case nextGroup:
 		s.group = s.tables[(s.tableIndex()+1)%len(s.tables)].Title()
-		s.moved = false
-		s.layOut()
+		s.userMovedCursor = false
+		s.rebuildHeatMap()
 	}
 	return nil
 }
@@ -85,44 +85,44 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 // moveTo moves the cursor, possibly off the grid. Update then clamps it.
 func (s *Screen) moveTo(column, row int) {
 	s.column.At, s.row.At = column, row
-	s.moved = s.heat != nil
+	s.userMovedCursor = s.heatMap != nil
 }
 
 func (s *Screen) tableIndex() int {
 	return max(slices.IndexFunc(s.tables, func(t *report.Table) bool { return t.Title() == s.group }), 0)
 }
 
-func (s *Screen) layOut() {
+func (s *Screen) rebuildHeatMap() {
 	s.tables = slices.DeleteFunc(slices.Clone(s.snapshot.Ranking.Tables), func(t *report.Table) bool { return len(t.Axes()) == 0 })
-	s.heat = nil
+	s.heatMap = nil
 	if len(s.tables) == 0 {
 		return
 	}
 	table := s.tables[s.tableIndex()]
-	s.heat = table.HeatMap(s.axes.across, s.axes.down)
-	if s.heat != nil && !s.moved {
+	s.heatMap = table.HeatMap(s.axes.across, s.axes.down)
+	if s.heatMap != nil && !s.userMovedCursor {
 		best := table.Rows[0].Config.Params
-		s.column.At = max(slices.Index(s.heat.Xs, best.Get(s.heat.X)), 0)
-		s.row.At = max(slices.Index(s.heat.Ys, best.Get(s.heat.Y)), 0)
+		s.column.At = max(slices.Index(s.heatMap.Xs, best.Get(s.heatMap.X)), 0)
+		s.row.At = max(slices.Index(s.heatMap.Ys, best.Get(s.heatMap.Y)), 0)
 	}
 }
 
 func (s *Screen) selected() report.HeatCell {
-	if s.heat == nil {
+	if s.heatMap == nil {
 		return report.HeatCell{}
 	}
-	return s.heat.At(s.column.At, s.row.At)
+	return s.heatMap.At(s.column.At, s.row.At)
 }
 
 // axisPicker offers the settings for one axis. Choosing the setting that the other axis shows swaps the axes.
 func (s *Screen) axisPicker(across bool) ui.Action {
-	current := axes{s.heat.X, s.heat.Y}
+	current := axes{s.heatMap.X, s.heatMap.Y}
 	title := "Down"
 	if across {
 		title = "Across"
 	}
 	var options []ui.Option
-	for _, name := range s.heat.Table.Axes() {
+	for _, name := range s.heatMap.Table.Axes() {
 		chosen := current
 		if across {
 			chosen.across = name
@@ -139,7 +139,7 @@ func (s *Screen) axisPicker(across bool) ui.Action {
 
 func (s *Screen) Keys() []ui.Key {
 	const noSurface = "there is no surface"
-	empty := s.heat == nil
+	empty := s.heatMap == nil
 	row := s.selected().Row
 	return []ui.Key{
 		action.MetricKey(),
@@ -148,8 +148,8 @@ func (s *Screen) Keys() []ui.Key {
 		ui.NewKey("tab", "the next workload or load", nextGroup{}).OffIf(len(s.tables) < 2, "there is no other group").WithHintIfOn("next group"),
 		action.DetailKey(row),
 		action.CopyKey(row),
-		ui.NewKey("right l", "move right", step{columns: 1}),
-		ui.NewKey("left h", "move left", step{columns: -1}),
+		ui.NewKey("right l", "move right", moveSideways{columns: 1}),
+		ui.NewKey("left h", "move left", moveSideways{columns: -1}),
 	}
 }
 
