@@ -81,16 +81,16 @@ func (d Dialect) flags(subcommand string) []flag {
 // options are the generator's arguments, with flags under their full names.
 type options struct {
 	subcommand string
-	words      map[string][]string // each given flag's values
+	texts      map[string][]string // each given flag's values
 	numbers    map[string][]int    // the same values parsed, for numeric flags
 }
 
 func (o *options) has(flag string) bool {
-	_, given := o.words[flag]
+	_, given := o.texts[flag]
 	return given
 }
 
-func (o *options) word(flag string) string { return strings.Join(o.words[flag], "") }
+func (o *options) text(flag string) string { return strings.Join(o.texts[flag], "") }
 
 func (o *options) number(flag string) model.Optional[int] {
 	if !o.has(flag) {
@@ -101,7 +101,7 @@ func (o *options) number(flag string) model.Optional[int] {
 
 // allows reports whether a filter is absent or lists the value.
 func (o *options) allows(flag, value string) bool {
-	return !o.has(flag) || slices.Contains(o.words[flag], value)
+	return !o.has(flag) || slices.Contains(o.texts[flag], value)
 }
 
 var negativeNumber = lazy.Regexp(`^-\d*\.?\d+$`)
@@ -124,14 +124,14 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 	case args[0] == runnerModelSweep && d.traits().hasScenarios:
 		return nil, usagef("%s does not exist for configs that have scenarios; use %s with --runner-node-filter", runnerModelSweep, fullSweep)
 	}
-	o := &options{subcommand: args[0], words: map[string][]string{}, numbers: map[string][]int{}}
+	o := &options{subcommand: args[0], texts: map[string][]string{}, numbers: map[string][]int{}}
 	flags := d.flags(o.subcommand)
 	for rest := args[1:]; len(rest) > 0; {
 		if !isFlag(rest[0]) {
 			return nil, usagef("unexpected argument %q", rest[0])
 		}
 		name, value, attached := strings.Cut(rest[0], "=")
-		f, err := resolve(name, flags, o.subcommand)
+		f, err := findFlag(name, flags, o.subcommand)
 		if err != nil {
 			return nil, err
 		}
@@ -140,7 +140,8 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 		if attached {
 			values = []string{value}
 		}
-		for !attached && len(rest) > 0 && !isFlag(rest[0]) && (f.arity == manyValues || f.arity == oneValue && len(values) == 0) {
+		takesAnother := func() bool { return f.arity == manyValues || f.arity == oneValue && len(values) == 0 }
+		for !attached && takesAnother() && len(rest) > 0 && !isFlag(rest[0]) {
 			values = append(values, rest[0])
 			rest = rest[1:]
 		}
@@ -151,8 +152,8 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 	return o, o.check(d)
 }
 
-// resolve finds a flag by its name, or by a unique prefix of its name.
-func resolve(name string, flags []flag, subcommand string) (flag, error) {
+// findFlag finds a flag by its name, or by a unique prefix of its name.
+func findFlag(name string, flags []flag, subcommand string) (flag, error) {
 	if name == "-h" {
 		name = "--help"
 	}
@@ -186,7 +187,7 @@ func (o *options) set(f flag, values []string) error {
 	case f.arity != noValue && len(values) == 0:
 		return usagef("%s needs a value", f.name)
 	}
-	o.words[f.name] = values
+	o.texts[f.name] = values
 	o.numbers[f.name] = nil
 	for _, value := range values {
 		if f.choices != nil && !slices.Contains(f.choices, value) {

@@ -79,7 +79,8 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 		return nil, errors.New("the result lacks one of model_id, max_concurrency, total_token_throughput and output_throughput")
 	}
 	// Without GPUs set aside for decode, the prefill workers do both.
-	if j.Dialect.traits().prefillMayDecode && j.Entry.Multinode() && (j.isAggregate() || gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known) {
+	noDecodeGPUs := j.isAggregate() || gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known
+	if j.Dialect.traits().prefillMayDecode && j.Entry.Multinode() && noDecodeGPUs {
 		j = j.withoutDecode()
 	}
 	row := jsonObject(model.Params(j.settingFields()).With("model", raw.Get("model_id")))

@@ -46,9 +46,9 @@ type Entry struct {
 
 	Extra model.Params `json:"extra,omitempty"` // in a matrix read from JSON, the keys that have no field here
 
-	configKey string       // the top-level key, in InferenceX's YAML file, that the entry was generated from
-	at        Place        // its line in that file, or its position in a matrix read from JSON
-	printed   model.Params // the original JSON object, if the matrix was read from JSON
+	configKey    string       // the top-level key, in InferenceX's YAML file, that the entry was generated from
+	at           Place        // its line in that file, or its position in a matrix read from JSON
+	originalJSON model.Params // the original JSON object, if the matrix was read from JSON
 }
 
 // A Setup is what runs, and on which kind of machine.

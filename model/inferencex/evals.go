@@ -102,7 +102,7 @@ func checkEvalConcs(asked []int, meta model.Params, results []EvalFile) error {
 		return errors.New("the eval left no " + EvalMeta)
 	}
 	if meta.Get("eval_concs") == "" {
-		if conc := integer(meta.Get("conc"), 0); len(results) != 1 || !slices.Equal(asked, []int{conc}) {
+		if conc := parseIntOr(meta.Get("conc"), 0); len(results) != 1 || !slices.Equal(asked, []int{conc}) {
 			return fmt.Errorf("the eval was asked for concurrency %v, but left %s for %d", asked, display.Plural(len(results), "result"), conc)
 		}
 		return nil
@@ -130,11 +130,11 @@ func concInName(file string) int {
 	if match == nil {
 		return 0
 	}
-	return integer(model.Value(match[1]), 0)
+	return parseIntOr(model.Value(match[1]), 0)
 }
 
-// integer reads a number that may be in quotes.
-func integer(v model.Value, fallback int) int {
+// parseIntOr reads a number that may be in quotes.
+func parseIntOr(v model.Value, fallback int) int {
 	if n, err := strconv.ParseFloat(v.String(), 64); err == nil {
 		return int(n)
 	}
@@ -143,7 +143,7 @@ func integer(v model.Value, fallback int) int {
 
 func integers(list model.Value) (values []int) {
 	for _, item := range list.Items() {
-		values = append(values, integer(item, 0))
+		values = append(values, parseIntOr(item, 0))
 	}
 	return values
 }
@@ -167,7 +167,7 @@ func (d Dialect) EvalRows(dirs []EvalDir) []model.Params {
 			order = cmp.Or(order, strings.Compare(a.Get(key).String(), b.Get(key).String()))
 		}
 		for _, key := range []string{"tp", "ep", "conc"} {
-			order = cmp.Or(order, integer(a.Get(key), 0)-integer(b.Get(key), 0))
+			order = cmp.Or(order, parseIntOr(a.Get(key), 0)-parseIntOr(b.Get(key), 0))
 		}
 		return order
 	})
@@ -184,7 +184,7 @@ func (d Dialect) evalSources(dir EvalDir) map[int]EvalFile {
 		switch {
 		case !isEval:
 		case !d.traits().multiNodeEvals || !askedConcs.IsList():
-			sources[integer(dir.Meta.Get("conc"), 0)] = file
+			sources[parseIntOr(dir.Meta.Get("conc"), 0)] = file
 		case slices.Contains(completed, concInName(file.Path)):
 			sources[concInName(file.Path)] = file
 		}
@@ -192,8 +192,8 @@ func (d Dialect) evalSources(dir EvalDir) map[int]EvalFile {
 	return sources
 }
 
-// member follows keys into nested objects, and gives null where one is missing.
-func member(object model.Params, keys ...string) (v model.Value) {
+// nestedValue follows keys into nested objects, and gives null where one is missing.
+func nestedValue(object model.Params, keys ...string) (v model.Value) {
 	for _, key := range keys {
 		v = object.Get(key)
 		object = v.Fields()
@@ -203,11 +203,11 @@ func member(object model.Params, keys ...string) (v model.Value) {
 
 func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.Param) model.Params {
 	metaText := func(key string) string { return cmp.Or(meta.Get(key).String(), "unknown") }
-	config := member(file.Fields, "configs", task.Name).Fields()
+	config := nestedValue(file.Fields, "configs", task.Name).Fields()
 	// The keys are InferenceX's: hw is the kind of GPU, and n_eff the number of questions that were scored.
 	var row jsonObject
 	add(&row, "model_prefix", metaText("infmax_model_prefix"))
-	add(&row, "model", cmp.Or(file.Fields.Get("model_name").String(), member(config, "metadata", "model").String(), metaText("model")))
+	add(&row, "model", cmp.Or(file.Fields.Get("model_name").String(), nestedValue(config, "metadata", "model").String(), metaText("model")))
 	add(&row, "hw", strings.ToUpper(metaText("hw")))
 	add(&row, "framework", strings.ToLower(metaText("framework")))
 	add(&row, "precision", strings.ToLower(metaText("precision")))
@@ -216,7 +216,7 @@ func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.
 	add(&row, "conc", conc)
 	add(&row, "task", task.Name)
 	d.addScores(&row, task.Value.Fields(), config)
-	add(&row, "n_eff", member(file.Fields, "n-samples", task.Name, "effective"))
+	add(&row, "n_eff", nestedValue(file.Fields, "n-samples", task.Name, "effective"))
 	add(&row, "source", file.Path)
 	return model.Params(row)
 }
@@ -232,7 +232,7 @@ func (d Dialect) addEvalParallelism(row *jsonObject, meta model.Params) {
 		if size == "" && d.traits().multiNodeEvals {
 			size = meta.Get("prefill_" + key)
 		}
-		add(row, key, integer(size, 1))
+		add(row, key, parseIntOr(size, 1))
 	}
 	multinode := d.traits().multiNodeEvals && strings.EqualFold(meta.Get("is_multinode").String(), "true")
 	prefill := attention("prefill_")
@@ -249,14 +249,14 @@ func (d Dialect) addEvalParallelism(row *jsonObject, meta model.Params) {
 		return
 	}
 	add(row, "is_multinode", multinode)
-	add(row, "isl", integer(meta.Get("isl"), 0))
-	add(row, "osl", integer(meta.Get("osl"), 0))
+	add(row, "isl", parseIntOr(meta.Get("isl"), 0))
+	add(row, "osl", parseIntOr(meta.Get("osl"), 0))
 	for _, prefix := range workerPrefixes {
 		for _, key := range []string{"tp", "ep"} {
-			add(row, prefix+key, integer(cmp.Or(meta.Get(prefix+key), meta.Get(key)), 1))
+			add(row, prefix+key, parseIntOr(cmp.Or(meta.Get(prefix+key), meta.Get(key)), 1))
 		}
 		add(row, prefix+"dp_attention", attention(prefix))
-		add(row, prefix+"num_workers", integer(meta.Get(prefix+"num_workers"), 1))
+		add(row, prefix+"num_workers", parseIntOr(meta.Get(prefix+"num_workers"), 1))
 	}
 }
 

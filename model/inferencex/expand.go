@@ -41,7 +41,7 @@ func (g *generator) expand(configs []*masterConfig) error {
 // expandConfig adds a master config's entries. targets are the GitHub runner labels or runner names to run them on.
 func (g *generator) expandConfig(c *masterConfig, targets []string) error {
 	for _, b := range c.blocks {
-		if !g.wants(&b) {
+		if !g.wantsBlock(&b) {
 			continue
 		}
 		for _, r := range b.rows {
@@ -64,7 +64,7 @@ func (g *generator) expandConfig(c *masterConfig, targets []string) error {
 func (g *generator) entry(c *masterConfig, b *block, r *row) (Entry, error) {
 	e := Entry{
 		Setup: c.Setup, Parallelism: r.parallelism, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
-		Router: cmp.Or(r.router, c.router), Transfer: cmp.Or(r.transfer, c.transfer), configKey: c.key, at: r.at,
+		Router: cmp.Or(r.router, c.router), Transfer: cmp.Or(r.kvTransfer, c.kvTransfer), configKey: c.key, at: r.at,
 	}
 	if !b.agentic || c.multinode {
 		e.Disagg = model.Known(c.disagg)
@@ -82,7 +82,7 @@ func (g *generator) entry(c *masterConfig, b *block, r *row) (Entry, error) {
 		return e, r.at.errorf("%s has multinode: false, but this row has prefill and decode", c.key)
 	}
 	gb, err := g.runners.dramGB(c, b, r) // host memory to offload the KV cache to
-	e.Agentic = &Agentic{Scenario: agenticCoding, Offloading: r.offloading, Backend: r.backend, DRAMGB: gb, Duration: agenticSeconds}
+	e.Agentic = &Agentic{Scenario: agenticCoding, Offloading: r.offloading, Backend: r.offloadBackend, DRAMGB: gb, Duration: agenticSeconds}
 	return e, err
 }
 
@@ -160,7 +160,8 @@ func (g *generator) concs(c *masterConfig, b *block, r *row) []int {
 	case len(kept) == 0:
 		kept = []int{most}
 	}
-	if (g.has("--min-conc") || g.has("--max-conc")) && slices.ContainsFunc(kept, func(conc int) bool { return !slices.Contains(values, conc) }) {
+	unlisted := func(conc int) bool { return !slices.Contains(values, conc) }
+	if (g.has("--min-conc") || g.has("--max-conc")) && slices.ContainsFunc(kept, unlisted) {
 		g.warn("--min-conc or --max-conc brings in concurrencies that the configs do not list")
 	}
 	return kept

@@ -117,7 +117,7 @@ func (x *expression) next() string {
 	return token
 }
 
-func (x *expression) at(tokens ...string) bool {
+func (x *expression) nextIs(tokens ...string) bool {
 	return len(x.tokens) > 0 && slices.Contains(tokens, x.tokens[0])
 }
 
@@ -129,7 +129,7 @@ func (x *expression) expect(token string) {
 
 func (x *expression) or() model.Value {
 	v := x.and()
-	for x.at("||") {
+	for x.nextIs("||") {
 		x.next()
 		right := x.and()
 		if !truthy(v) {
@@ -141,7 +141,7 @@ func (x *expression) or() model.Value {
 
 func (x *expression) and() model.Value {
 	v := x.comparison()
-	for x.at("&&") {
+	for x.nextIs("&&") {
 		x.next()
 		right := x.comparison()
 		if truthy(v) {
@@ -153,20 +153,20 @@ func (x *expression) and() model.Value {
 
 func (x *expression) comparison() model.Value {
 	v := x.operand()
-	for x.at("==", "!=", "<", "<=", ">", ">=") {
+	for x.nextIs("==", "!=", "<", "<=", ">", ">=") {
 		operator := x.next()
-		v = model.ValueOf(holds(v, operator, x.operand()))
+		v = model.ValueOf(evalComparison(v, operator, x.operand()))
 	}
 	return v
 }
 
 func (x *expression) operand() model.Value {
-	if x.at("!") {
+	if x.nextIs("!") {
 		x.next()
 		return model.ValueOf(!truthy(x.operand()))
 	}
 	v := x.primary()
-	for x.at(".", "[") {
+	for x.nextIs(".", "[") {
 		v = x.property(v, x.key())
 	}
 	return v
@@ -175,7 +175,7 @@ func (x *expression) operand() model.Value {
 // key reads .name or [expression].
 func (x *expression) key() model.Value {
 	if x.next() == "." {
-		if x.at("*") {
+		if x.nextIs("*") {
 			x.fail("the filter .* is not supported")
 		}
 		return model.ValueOf(x.next())
@@ -196,9 +196,9 @@ func (x *expression) primary() model.Value {
 		return model.ValueOf(strings.ReplaceAll(token[1:len(token)-1], "''", "'"))
 	case token == "null":
 		return ""
-	case x.at("("):
+	case x.nextIs("("):
 		return x.call(token)
-	case x.at(".", "["):
+	case x.nextIs(".", "["):
 		v, err := x.lookUp(token, x.key().String())
 		if err != nil {
 			x.fail("%w", err)
@@ -214,7 +214,7 @@ func (x *expression) primary() model.Value {
 func (x *expression) call(name string) model.Value {
 	x.expect("(")
 	args := []model.Value{x.or()}
-	for x.at(",") {
+	for x.nextIs(",") {
 		x.next()
 		args = append(args, x.or())
 	}
@@ -248,7 +248,7 @@ func (e *evaluator) apply(function string, args []model.Value) (model.Value, err
 		return model.ValueOf(strings.HasSuffix(lowercase(first), lowercase(last))), nil
 	case "contains":
 		if first.IsList() {
-			return model.ValueOf(slices.ContainsFunc(first.Items(), func(item model.Value) bool { return holds(item, "==", last) })), nil
+			return model.ValueOf(slices.ContainsFunc(first.Items(), func(item model.Value) bool { return evalComparison(item, "==", last) })), nil
 		}
 		return model.ValueOf(strings.Contains(lowercase(first), lowercase(last))), nil
 	}
@@ -293,7 +293,7 @@ func (e *evaluator) property(v, key model.Value) model.Value {
 		return e.objects[v].Get(key.String())
 	}
 	items := v.Items()
-	if i := integer(key, -1); 0 <= i && i < len(items) {
+	if i := parseIntOr(key, -1); 0 <= i && i < len(items) {
 		return items[i]
 	}
 	return ""
@@ -308,8 +308,8 @@ func truthy(v model.Value) bool {
 
 func lowercase(v model.Value) string { return strings.ToLower(v.String()) }
 
-// holds evaluates a comparison. As in GitHub Actions, two strings compare without regard to case, and anything else as numbers.
-func holds(left model.Value, operator string, right model.Value) bool {
+// evalComparison evaluates a comparison. As in GitHub Actions, two strings compare without regard to case, and anything else as numbers.
+func evalComparison(left model.Value, operator string, right model.Value) bool {
 	a := numeric(left)
 	b := numeric(right)
 	if left.IsString() && right.IsString() {

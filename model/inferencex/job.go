@@ -62,7 +62,7 @@ func joinNonEmpty(separator string, parts ...string) string {
 // Jobs splits the entries into jobs, in the order that they should start. read gives the checkout's
 // files. launchers are the values of the user's --launcher flags: NAME, or LABEL=NAME for one runner label.
 func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
-	jobs := m.split()
+	jobs := m.jobsOfEntries()
 	for _, j := range jobs {
 		if err := m.checkRunnable(&j.Entry); err != nil {
 			return nil, err
@@ -95,8 +95,8 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 	return jobs, nil
 }
 
-// split makes a benchmark job of each entry, and an eval job of each entry with RunEval set. Some entries get only the eval.
-func (m *Matrix) split() (jobs []*Job) {
+// jobsOfEntries makes a benchmark job of each entry, and an eval job of each entry with RunEval set. Some entries get only the eval.
+func (m *Matrix) jobsOfEntries() (jobs []*Job) {
 	for _, e := range m.Entries {
 		source := Source{Place: e.at, Key: e.configKey}
 		skipsBenchmark := e.Agentic != nil && e.RunEval.Value && m.Dialect.traits().agenticEvalOnly

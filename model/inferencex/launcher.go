@@ -20,7 +20,7 @@ func (j *Job) Script() string {
 	if j.Dialect.HasPythonPackage() {
 		return j.Dialect.Path(PythonLauncher)
 	}
-	return script(j.Launcher)
+	return launchScript(j.Launcher)
 }
 
 // Command returns the command that starts the job's launcher, to be run in the attempt's copy of the checkout.
@@ -64,7 +64,7 @@ func (j *Job) Enlist(runnersFile []byte, runner CIRunner, slot int) []byte {
 
 var runnerWord = lazy.Regexp(`[\w./-]+`)
 
-func script(launcher string) string { return "runners/launch_" + launcher + ".sh" }
+func launchScript(launcher string) string { return "runners/launch_" + launcher + ".sh" }
 
 func launcherOf(runner string) string {
 	launcher, _, _ := strings.Cut(runner, "_")
@@ -90,13 +90,13 @@ var launcherChoice = lazy.Regexp(`^(?:(.+)=)?(?:(?:(?:\./)?runners/)?launch_([^_
 // hasLauncher reports whether the checkout has a launcher of this name.
 func (m *Matrix) hasLauncher(launcher string, read ReadFile) bool {
 	if m.Dialect.HasPythonPackage() {
-		return len(m.runners.ofLauncher(launcher, m.runners.labels...)) > 0
+		return len(m.runners.namesWithLauncher(launcher, m.runners.labels...)) > 0
 	}
-	return read.has(script(launcher))
+	return read.has(launchScript(launcher))
 }
 
-// ofLauncher returns the names of the targets' runners that use the launcher.
-func (rs *runners) ofLauncher(launcher string, targets ...string) (names []string) {
+// namesWithLauncher returns the names of the targets' runners that use the launcher.
+func (rs *runners) namesWithLauncher(launcher string, targets ...string) (names []string) {
 	for _, target := range targets {
 		names = append(names, filtered(rs.namesFor(target), func(name string) bool { return launcherOf(name) == launcher })...)
 	}
@@ -109,7 +109,7 @@ func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map
 	for _, choice := range choices {
 		parts := launcherChoice().FindStringSubmatch(choice)
 		if parts == nil {
-			return nil, usagef("--launcher takes NAME or LABEL=NAME for a script %s, not %q", script("NAME"), choice)
+			return nil, usagef("--launcher takes NAME or LABEL=NAME for a script %s, not %q", launchScript("NAME"), choice)
 		}
 		label := parts[1]
 		launcher := parts[2] + parts[3] // only one of the two is set
@@ -118,7 +118,7 @@ func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map
 		case !exists && m.Dialect.HasPythonPackage():
 			return nil, usagef("--launcher %s: %s lists no runner named %s_N", choice, m.runners.file, launcher)
 		case !exists:
-			return nil, usagef("--launcher %s: this checkout has no %s", choice, script(launcher))
+			return nil, usagef("--launcher %s: this checkout has no %s", choice, launchScript(launcher))
 		case label != "" && !slices.ContainsFunc(jobs, func(j *Job) bool { return j.Entry.Runner == label }):
 			return nil, usagef("--launcher %s: no job has the runner %s", choice, label)
 		case !slices.Contains(chosen[label], launcher):
@@ -181,16 +181,16 @@ func (m *Matrix) whyUndecided(target string, listed, candidates []string) string
 	case len(listed) == 0:
 		return fmt.Sprintf("%s lists no runner for %s", m.runners.file, target)
 	}
-	return script(listed[0]) + " is not here; is this the root of an InferenceX checkout?"
+	return launchScript(listed[0]) + " is not here; is this the root of an InferenceX checkout?"
 }
 
 // assign gives a launcher to jobs of one target.
 func (m *Matrix) assign(jobs []*Job, launcher string) {
 	var listed []string
 	if m.Dialect.HasPythonPackage() {
-		listed = m.runners.ofLauncher(launcher, jobs[0].Entry.Runner)
+		listed = m.runners.namesWithLauncher(launcher, jobs[0].Entry.Runner)
 		if len(listed) == 0 {
-			listed = m.runners.ofLauncher(launcher, m.runners.labels...)
+			listed = m.runners.namesWithLauncher(launcher, m.runners.labels...)
 		}
 	}
 	for _, j := range jobs {
@@ -214,7 +214,7 @@ func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 		if usesDocker().Match(text) && !usesSlurm().Match(text) {
 			return 1
 		}
-		for _, name := range m.runners.ofLauncher(j.Launcher, j.Entry.Runner) {
+		for _, name := range m.runners.namesWithLauncher(j.Launcher, j.Entry.Runner) {
 			names[name] = true
 		}
 	}
@@ -255,8 +255,8 @@ func (m *Matrix) machineKind(j *Job) string {
 		return label
 	}
 	for _, kind := range m.MachineKinds() {
-		if strings.HasPrefix(j.Launcher+"-", kind+"-") ||
-			slices.ContainsFunc(m.runners.names[clusterPrefix+kind], func(name string) bool { return launcherOf(name) == j.Launcher }) {
+		usesLauncher := func(runner string) bool { return launcherOf(runner) == j.Launcher }
+		if strings.HasPrefix(j.Launcher+"-", kind+"-") || slices.ContainsFunc(m.runners.names[clusterPrefix+kind], usesLauncher) {
 			return kind
 		}
 	}

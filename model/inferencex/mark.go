@@ -10,17 +10,17 @@ import (
 // To mark an entry is to set its RunEval. An entry is either fixed-length or agentic (a replay of coding agents' traces), and the
 // Dialect is the version of InferenceX. Conc is InferenceX's word for concurrency; a multi-node entry has a list of them.
 
-// markEvals marks the entries that get an eval. only and all are the flags --evals-only and --all-evals; with either, the matrix
+// markEvals marks the entries that get an eval. With the flag --evals-only or --all-evals, the matrix
 // keeps only the marked entries, and runs only their evals.
-func (m *Matrix) markEvals(only, all bool) {
+func (m *Matrix) markEvals(evalsOnly, allEvals bool) {
 	for i := range m.Entries {
 		m.Entries[i].RunEval = model.Known(false)
 	}
 	m.markSingleNode()
 	if m.Dialect.traits().multiNodeEvals {
-		m.markMultiNode(func(e *Entry) bool { return e.is8k1k() || (only || all) && e.Agentic != nil })
+		m.markMultiNode(func(e *Entry) bool { return e.is8k1k() || (evalsOnly || allEvals) && e.Agentic != nil })
 	}
-	if !only && !all {
+	if !evalsOnly && !allEvals {
 		return
 	}
 	// Mark the highest concurrency of each single-node agentic setup. A Runner is a kind of machine, by its GitHub label.
@@ -28,7 +28,7 @@ func (m *Matrix) markEvals(only, all bool) {
 	for _, group := range groupBy(m.Entries, agentic, func(e *Entry) [4]string { return [4]string{e.Model, e.Runner, e.Framework, e.Precision} }) {
 		withHighestConc(group).RunEval.Value = true
 	}
-	if all {
+	if allEvals {
 		m.markAll()
 	}
 	m.Entries = slices.DeleteFunc(m.Entries, func(e Entry) bool { return !e.RunEval.Value })

@@ -37,7 +37,7 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 	if augustErr != nil {
 		o = april
 	}
-	docs := readDocuments(o.words["--config-files"], read)
+	docs := readDocuments(o.texts["--config-files"], read)
 	configs, d, err := readConfigs(docs)
 	if d == "" { // the files hold no config, so guess the dialect from the path
 		d = August
@@ -51,7 +51,7 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 	}
 
 	m := &Matrix{Dialect: d, Entries: []Entry{}, warned: map[string]bool{}}
-	runnersFile := readDocument(cmp.Or(o.word("--runner-config"), d.RunnersFile()), read)
+	runnersFile := readDocument(cmp.Or(o.text("--runner-config"), d.RunnersFile()), read)
 	m.runners, err = d.readRunners(runnersFile)
 	if err != nil {
 		return nil, err

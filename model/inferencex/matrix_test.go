@@ -220,7 +220,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 	}
 }
 
-func TestSpellingsOfOneFile(t *testing.T) {
+func TestEncodingAndYAMLSyntaxDoNotChangeTheMatrix(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(aprilMaster)
 	want := model.ValueOf(mustGenerate(t, checkoutWith(aprilMaster).read, sweepArgs()...).Entries)
 	for name, master := range map[string]string{

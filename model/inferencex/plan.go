@@ -21,7 +21,7 @@ const JobVariable = "SWEEPTUI_INFERENCEX_JOB"
 
 // Plan returns a plan of local jobs with no server, since each launcher starts its own. Each attempt copies the InferenceX
 // checkout into the directory copies. The caller sets the plan's Dir and MaxParallel.
-func (m *Matrix) Plan(jobs []*Job, copies string) *model.Plan {
+func (m *Matrix) Plan(jobs []*Job, copiesDir string) *model.Plan {
 	plan := &model.Plan{
 		Name: planName(jobs), Executor: model.ExecutorLocal, Trials: model.TrialCount{Min: 1, Max: 1},
 		Rank: model.OutputTPSPerGPU, Margin: model.DefaultMargin,
@@ -29,7 +29,7 @@ func (m *Matrix) Plan(jobs []*Job, copies string) *model.Plan {
 		Collect: append(subcommand("collect", "run", "out"), model.Part{Text: " -- " + shellQuoted(m.MachineKinds())}),
 	}
 	for _, j := range jobs {
-		plan.Jobs = append(plan.Jobs, j.planned(copies))
+		plan.Jobs = append(plan.Jobs, j.toPlanJob(copiesDir))
 	}
 	return plan
 }
@@ -69,10 +69,10 @@ func (j Job) key(eval bool) string {
 	return model.Hash(j)
 }
 
-// planned converts the job to a job of a sweeptui plan.
-func (j *Job) planned(copies string) model.Job {
+// toPlanJob converts the job to a job of a sweeptui plan.
+func (j *Job) toPlanJob(copiesDir string) model.Job {
 	masked := j.withoutSecrets()
-	masked.CheckoutCopiesDir = copies
+	masked.CheckoutCopiesDir = copiesDir
 	key := masked.key(j.Eval)
 	planned := model.Job{
 		ID: model.JobID(j.Name, model.Hash([]string{j.Name, key})), Name: j.Name, Key: key, Group: j.Group(), Title: display.Printable(j.Title),

@@ -88,11 +88,11 @@ func (d Dialect) readEntries(name string, printed []byte) ([]Entry, error) {
 }
 
 func (d Dialect) readEntry(item model.Value) (Entry, error) {
-	e := Entry{SpecDecoding: none, printed: item.Fields()} // printed is the JSON object as it came
+	e := Entry{SpecDecoding: none, originalJSON: item.Fields()}
 	if !item.IsMapping() {
 		return e, errors.New("an entry must be a JSON object")
 	}
-	known := filtered(e.printed, func(p model.Param) bool { return slices.Contains(knownEntryKeys, p.Name) && p.Value != "" })
+	known := filtered(e.originalJSON, func(p model.Param) bool { return slices.Contains(knownEntryKeys, p.Name) && p.Value != "" })
 	if err := checkKeys(known); err != nil {
 		return e, err
 	}
@@ -120,7 +120,7 @@ func (d Dialect) readEntry(item model.Value) (Entry, error) {
 	}
 	// Jobs that would get the same name are told apart by the words of configKey. The JSON has no such field, so use the
 	// key srt-recipe, the path of the server's configuration file.
-	serverFile := e.printed.Get("srt-recipe").String()
+	serverFile := e.originalJSON.Get("srt-recipe").String()
 	e.configKey = strings.NewReplacer(".yaml", "", "/", "-", ":", "-", "_", "-").Replace(serverFile)
 	return e, e.keepUnknownKeys()
 }
@@ -176,9 +176,9 @@ func (e *Entry) keepUnknownKeys() error {
 			}
 		}
 	}
-	collect("", e.printed, knownEntryKeys)
+	collect("", e.originalJSON, knownEntryKeys)
 	for _, side := range prefillDecodeKeys {
-		collect(side+".", e.printed.Get(side).Fields(), knownWorkerKeys)
+		collect(side+".", e.originalJSON.Get(side).Fields(), knownWorkerKeys)
 	}
 	slices.SortStableFunc(e.Extra, func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) })
 	for _, p := range e.Extra {

@@ -87,7 +87,7 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 	if jobs[0].Timeout() != 780*time.Minute || jobs[1].Timeout() != time.Hour {
 		t.Errorf("time limits: %v and %v", jobs[0].Timeout(), jobs[1].Timeout())
 	}
-	if eval := jobs[1].planned("").Eval; eval.For != jobs[0].planned("").Key { // planned converts to a model.Job
+	if eval := jobs[1].toPlanJob("").Eval; eval.For != jobs[0].toPlanJob("").Key {
 		t.Error("the eval is not for its entry's benchmark")
 	}
 	// A long name is cut to 120 bytes, and ends in a hash.
@@ -195,7 +195,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 			t.Fatalf("the error names no file: %v", err)
 		}
 		for _, j := range jobs {
-			if env := j.Environment(CIRunner{Name: "r_1"}, nil); !slices.Contains(env, "RUNNER_NAME=r_1") || j.planned("").Key == "" {
+			if env := j.Environment(CIRunner{Name: "r_1"}, nil); !slices.Contains(env, "RUNNER_NAME=r_1") || j.toPlanJob("").Key == "" {
 				t.Fatalf("environment %q", env)
 			}
 		}
@@ -206,7 +206,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 func jobsOnOneLauncher(t *testing.T, m *Matrix, read ReadFile) []*Job {
 	t.Helper()
 	var launchers []string
-	for _, jobs := range groupJobs(m.split(), func(j *Job) string { return j.Entry.Runner }) { // split makes jobs of the entries
+	for _, jobs := range groupJobs(m.jobsOfEntries(), func(j *Job) string { return j.Entry.Runner }) {
 		launchers = append(launchers, jobs[0].Entry.Runner+"=one-cluster")
 	}
 	jobs, err := m.Jobs(read, launchers)
@@ -218,12 +218,12 @@ func jobsOnOneLauncher(t *testing.T, m *Matrix, read ReadFile) []*Job {
 
 // The digests hash the jobs that sweeptui's first release made from the same InferenceX configs, in the formats of April and
 // August 2026. Runs of that release must keep their keys.
-func TestUpstreamsPrintedMatrixAndOursGiveTheReleasedJobs(t *testing.T) {
+func TestPrintedAndGeneratedMatricesGiveTheFirstReleasesJobs(t *testing.T) {
 	digest := func(jobs []*Job) string {
 		var facts []string
 		for _, j := range jobs {
 			env := slices.Sorted(slices.Values(j.Environment(CIRunner{Name: "r_1"}, nil)))
-			facts = append(facts, j.planned("").Key, j.Title, j.Timeout().String(), strings.Join(env, "\n"))
+			facts = append(facts, j.toPlanJob("").Key, j.Title, j.Timeout().String(), strings.Join(env, "\n"))
 		}
 		return model.Hash(facts)
 	}

@@ -25,9 +25,9 @@ type hardware struct{ dramMiB, gpus int }
 func (d Dialect) readRunners(doc *document) (*runners, error) {
 	rs, _ := d.readLabels(doc)
 	if d.traits().hasClusterLabels {
-		for _, v := range doc.root.record().only([]string{"labels", "hardware"}).optional("hardware").entries() {
-			node := v.record().only([]string{"available-cpu-dram-mib", "gpus-per-node"})
-			rs.hardware[v.name] = hardware{node.required("available-cpu-dram-mib").positive(), node.required("gpus-per-node").positive()}
+		for _, v := range doc.root.record().allowOnly([]string{"labels", "hardware"}).optional("hardware").entries() {
+			node := v.record().allowOnly([]string{"available-cpu-dram-mib", "gpus-per-node"})
+			rs.hardware[v.name] = hardware{node.required("available-cpu-dram-mib").positiveOrOne(), node.required("gpus-per-node").positiveOrOne()}
 		}
 	}
 	return rs, doc.err
@@ -43,7 +43,7 @@ func (d Dialect) readLabels(doc *document) (*runners, error) {
 	for _, v := range labels.entries() {
 		rs.labels = append(rs.labels, v.name)
 		rs.names[v.name] = listOf(v, value.text)
-		v.check(len(rs.names[v.name]) > 0, "%s needs at least one runner name", v.name)
+		v.failUnless(len(rs.names[v.name]) > 0, "%s needs at least one runner name", v.name)
 	}
 	return rs, doc.err
 }

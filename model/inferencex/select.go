@@ -12,33 +12,33 @@ import (
 
 // This file applies the filter flags of InferenceX's matrix generator. They pick among master configs, the named YAML entries that
 // each describe one model on one kind of machine; a config's key is its name. testConfig, fullSweep and runnerModelSweep are the
-// generator's subcommands, and g.words holds each flag's arguments. A runner is a GitHub Actions machine, and a label names a group
+// generator's subcommands, and g.texts holds each flag's arguments. A runner is a GitHub Actions machine, and a label names a group
 // of runners.
 
 // selected returns the master configs that the flags ask for, in the order in which they enter the matrix.
 func (g *generator) selected(configs []*masterConfig) ([]*masterConfig, error) {
 	if g.subcommand == testConfig {
-		return byKeys(configs, g.words["--config-keys"])
+		return byKeys(configs, g.texts["--config-keys"])
 	}
-	for _, label := range g.words["--runner-type"] {
+	for _, label := range g.texts["--runner-type"] {
 		if g.runners.names[label] == nil {
 			return nil, fmt.Errorf("%s: --runner-type %s is not one of its labels%s", g.runners.file, label, display.Suggest(label, g.runners.labels))
 		}
-		if part := g.word("--runner-node-filter"); g.subcommand == runnerModelSweep && len(g.runners.matching(label, part)) == 0 {
+		if part := g.text("--runner-node-filter"); g.subcommand == runnerModelSweep && len(g.runners.matching(label, part)) == 0 {
 			return nil, fmt.Errorf("%s: no runner of %s has %q in its name", g.runners.file, label, part)
 		}
 	}
-	return filtered(configs, g.passes), nil
+	return filtered(configs, g.passesFilters), nil
 }
 
-func (g *generator) passes(c *masterConfig) bool {
+func (g *generator) passesFilters(c *masterConfig) bool {
 	single := g.has("--single-node")
 	multi := g.has("--multi-node")
-	if !g.allows("--precision", c.Precision) || !g.allows("--framework", c.Framework) || !g.allows("--runner-type", c.Runner) ||
-		single != multi && c.multinode != multi {
+	wrongNodeCount := single != multi && c.multinode != multi // both flags together filter nothing
+	if !g.allows("--precision", c.Precision) || !g.allows("--framework", c.Framework) || !g.allows("--runner-type", c.Runner) || wrongNodeCount {
 		return false
 	}
-	prefixes := g.words["--model-prefix"]
+	prefixes := g.texts["--model-prefix"]
 	if prefixes == nil || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(c.key, prefix) }) {
 		return true
 	}
@@ -100,7 +100,7 @@ func keyMatcher(pattern string) func(key string) bool {
 
 // targets returns the GitHub runner labels or runner names on which a master config's jobs run.
 func (g *generator) targets(c *masterConfig) []string {
-	part := g.word("--runner-node-filter")
+	part := g.text("--runner-node-filter")
 	switch {
 	case g.subcommand == runnerModelSweep || g.subcommand == fullSweep && part != "":
 		return g.runners.matching(c.Runner, part)
@@ -119,9 +119,9 @@ func (g *generator) targets(c *masterConfig) []string {
 	return targets
 }
 
-// wants reports whether the flags ask for a block, the part of a master config for one kind of load: fixed lengths, or an
+// wantsBlock reports whether the flags ask for a block, the part of a master config for one kind of load: fixed lengths, or an
 // agentic replay of coding agents' traces.
-func (g *generator) wants(b *block) bool {
+func (g *generator) wantsBlock(b *block) bool {
 	if !b.agentic {
 		return g.allows("--scenario-type", fixedSeqLen) && g.allows("--seq-lens", lengthName(b.isl, b.osl))
 	}

@@ -162,7 +162,7 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 
 // jobFrom rebuilds a job from the environment variables that InferenceX's CI gave it. d is the version of InferenceX.
 func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
-	number := func(name string) int { return integer(model.Value(env[name]), 0) }
+	number := func(name string) int { return parseIntOr(model.Value(env[name]), 0) }
 	parallelism := func(prefix, ep, dpAttn string) Parallelism {
 		var extra *ExtraParallelism
 		if d.traits().hasExtraParallelism {
@@ -178,7 +178,7 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	e := Entry{
 		Setup:   Setup{Image: env["IMAGE"], ModelPrefix: env["MODEL_PREFIX"], Precision: env["PRECISION"], Framework: env["FRAMEWORK"], Runner: env["RUNNER_TYPE"]},
 		Lengths: &Lengths{ISL: number("ISL"), OSL: number("OSL")}, SpecDecoding: env["SPEC_DECODING"], Disagg: model.Known(env["DISAGG"] == "true"),
-		Transfer: env["KV_P2P_TRANSFER"], ExpName: name[1], Conc: Concs{Values: []int{integer(model.Value(name[2]), 0)}},
+		Transfer: env["KV_P2P_TRANSFER"], ExpName: name[1], Conc: Concs{Values: []int{parseIntOr(model.Value(name[2]), 0)}},
 	}
 	if router := env["ROUTER_METADATA"]; router != "" {
 		e.Router = decode[*Component](t, []byte(router))

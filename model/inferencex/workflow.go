@@ -34,8 +34,8 @@ type workflow struct {
 	*evaluator // of ${{ }} expressions
 }
 
-// cannotFollow wraps the error of a workflow that sweeptui cannot evaluate as GitHub would.
-func cannotFollow(err error) error {
+// unsupportedWorkflow wraps the error of a workflow that sweeptui cannot evaluate as GitHub would.
+func unsupportedWorkflow(err error) error {
 	return fmt.Errorf("sweeptui cannot run this checkout as its CI would: %w\n"+
 		"Update sweeptui, or edit that file in your checkout: jobs take it as it is, committed or not", err)
 }
@@ -50,7 +50,7 @@ func readWorkflow(file string, read ReadFile) (*workflow, error) {
 
 		evaluator: newEvaluator(),
 	}
-	doc.root.check(slices.ContainsFunc(w.inputs, func(input value) bool { return input.name == "config" }), "the workflow has no input named config")
+	doc.root.failUnless(slices.ContainsFunc(w.inputs, func(input value) bool { return input.name == "config" }), "the workflow has no input named config")
 	return w, doc.err
 }
 
@@ -65,11 +65,11 @@ func applyWorkflows(jobs []*Job, read ReadFile) error {
 	for _, jobs := range groupJobs(jobs, fileOf) {
 		w, err := readWorkflow(fileOf(jobs[0]), read)
 		if err != nil {
-			return cannotFollow(err)
+			return unsupportedWorkflow(err)
 		}
 		for _, j := range jobs {
 			if err := w.apply(j); err != nil {
-				return cannotFollow(err)
+				return unsupportedWorkflow(err)
 			}
 		}
 	}
@@ -134,15 +134,15 @@ func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherite
 // any other input is the entry's key of the same name, or else the input's default.
 func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 	e := &j.Entry
-	// e.printed is the entry as JSON, and its "conc" the concurrencies. An eval is not passed require-power, nor a benchmark the eval- keys.
-	given := filtered(e.printed, func(p model.Param) bool {
+	// The entry's "conc", its concurrencies, is computed below. An eval is not passed require-power, nor a benchmark the eval- keys.
+	given := filtered(e.originalJSON, func(p model.Param) bool {
 		if j.Eval {
 			return p.Name != "conc" && p.Name != "require-power"
 		}
 		return p.Name != "conc" && !strings.HasPrefix(p.Name, "eval-")
 	})
 	computed := jsonObject{}
-	add(&computed, "config", string(model.ValueOf(e.printed)))
+	add(&computed, "config", string(model.ValueOf(e.originalJSON)))
 	add(&computed, "conc-list", string(model.ValueOf(e.Conc.Values)))
 	add(&computed, "run-eval", j.Eval)
 	add(&computed, "eval-only", j.Eval)

@@ -90,15 +90,15 @@ func (v value) fail(format string, args ...any) {
 	}
 }
 
-// check records an error unless ok.
-func (v value) check(ok bool, format string, args ...any) {
+// failUnless records an error unless ok.
+func (v value) failUnless(ok bool, format string, args ...any) {
 	if !ok {
 		v.fail(format, args...)
 	}
 }
 
-// is reports whether v is present and of one of the kinds. It records an error if v is of another kind.
-func (v value) is(kinds ...kind) bool {
+// expect reports whether v is present and of one of the kinds. It records an error if v is of another kind.
+func (v value) expect(kinds ...kind) bool {
 	if !v.given() || v.doc.err != nil {
 		return false
 	}
@@ -171,7 +171,7 @@ func kindOf(node *yaml.Node) kind {
 }
 
 func (v value) text() string {
-	if !v.is(aString) {
+	if !v.expect(aString) {
 		return ""
 	}
 	return v.node.Value
@@ -179,13 +179,13 @@ func (v value) text() string {
 
 func (v value) nonEmpty() string {
 	text := v.text()
-	v.check(text != "" || !v.given(), "%s must not be empty", v.name)
+	v.failUnless(text != "" || !v.given(), "%s must not be empty", v.name)
 	return text
 }
 
-// choice returns v, which must be one of choices. An absent v gives the first choice.
-func (v value) choice(choices ...string) string {
-	if !v.is(aString) {
+// oneOf returns v, which must be one of choices. An absent v gives the first choice.
+func (v value) oneOf(choices ...string) string {
+	if !v.expect(aString) {
 		return choices[0]
 	}
 	if !slices.Contains(choices, v.node.Value) {
@@ -194,11 +194,11 @@ func (v value) choice(choices ...string) string {
 	return v.node.Value
 }
 
-func (v value) boolean() bool { return v.is(aBoolean) && booleans[v.node.Value] }
+func (v value) boolean() bool { return v.expect(aBoolean) && booleans[v.node.Value] }
 
-// integer returns v, or fallback if it is absent.
-func (v value) integer(fallback int) int {
-	if !v.is(anInteger) {
+// integerOr returns v, or fallback if it is absent.
+func (v value) integerOr(fallback int) int {
+	if !v.expect(anInteger) {
 		return fallback
 	}
 	digits, negative := strings.CutPrefix(strings.ReplaceAll(v.node.Value, "_", ""), "-")
@@ -219,9 +219,9 @@ func (v value) integer(fallback int) int {
 	return int(n)
 }
 
-// positive returns v, or 1 if it is absent.
-func (v value) positive() int {
-	n := v.integer(1)
+// positiveOrOne returns v, or 1 if it is absent.
+func (v value) positiveOrOne() int {
+	n := v.integerOr(1)
 	if n <= 0 {
 		v.fail("%s must be above 0, not %d", v.name, n)
 		return 1
@@ -230,20 +230,20 @@ func (v value) positive() int {
 }
 
 func (v value) number() float64 {
-	if !v.is(aNumber, anInteger) {
+	if !v.expect(aNumber, anInteger) {
 		return 0
 	}
 	if kindOf(v.node) == anInteger {
-		return float64(v.integer(0))
+		return float64(v.integerOr(0))
 	}
 	n, err := strconv.ParseFloat(strings.ReplaceAll(v.node.Value, "_", ""), 64)
-	v.check(err == nil, "%s must be a finite decimal number, not %.40s", v.name, v.node.Value)
+	v.failUnless(err == nil, "%s must be a finite decimal number, not %.40s", v.name, v.node.Value)
 	return n
 }
 
 // listOf reads each item of a list. Only an absent list gives nil.
 func listOf[T any](v value, read func(value) T) []T {
-	if !v.is(aList) {
+	if !v.expect(aList) {
 		return nil
 	}
 	items := make([]T, len(v.node.Content))
@@ -256,7 +256,7 @@ func listOf[T any](v value, read func(value) T) []T {
 
 // entries returns a mapping's values in order.
 func (v value) entries() []value {
-	if !v.is(aMapping) {
+	if !v.expect(aMapping) {
 		return nil
 	}
 	entries := make([]value, 0, len(v.node.Content)/2)
@@ -272,7 +272,7 @@ func (v value) entries() []value {
 func (v value) lookUp(keys ...string) value {
 	for _, name := range keys {
 		found := value{doc: v.doc, name: name, line: v.line}
-		if v.is(aMapping) {
+		if v.expect(aMapping) {
 			for key, node := range yamltree.Entries(v.node) {
 				if key.Value == name {
 					found = value{v.doc, node, name, key.Line}
@@ -295,8 +295,8 @@ func (v value) record() record { return record{v, v.entries()} }
 const newerKeyAdvice = "sweeptui's generator follows upstream's of April and August 2026. If the checkout's own generator takes this key, " +
 	"save the matrix that it prints, and run that with `sweeptui inferencex run --matrix FILE`"
 
-// only records an error if the record has a key that is in none of the lists.
-func (r record) only(keys ...[]string) record {
+// allowOnly records an error if the record has a key that is in none of the lists.
+func (r record) allowOnly(keys ...[]string) record {
 	for _, field := range r.fields {
 		if r.doc.err == nil && !slices.ContainsFunc(keys, func(list []string) bool { return slices.Contains(list, field.name) }) {
 			field.fail("unknown key %.60q%s\n%s", field.name, display.Suggest(field.name, slices.Concat(keys...)), newerKeyAdvice)

@@ -30,8 +30,8 @@ var (
 	afterEquals = lazy.Regexp(`^=(?:\[['"]([^'"]+)['"]|` + valueForm + `)`)
 	afterColon  = lazy.Regexp(`^\\?["']?:[ \t]*\[?(?:\\")?` + valueForm)
 	afterFlag   = lazy.Regexp(`^(?:(?:[ \t]|\\\n)+|["'], *)` + valueForm)
-	// variable is a shell variable in a value's place: $KEY or "${KEY}".
-	variable = lazy.Regexp(`^[ \t]+"?\$\{?\w+\}?"?`)
+	// shellVariable stands in a value's place: $KEY or "${KEY}".
+	shellVariable = lazy.Regexp(`^[ \t]+"?\$\{?\w+\}?"?`)
 
 	// fieldName is the part of a header's or field's name that names its secret: Api-Key in X-Api-Key.
 	fieldName = lazy.Regexp(`(?i)(api[_-]?key|secret|password)$`)
@@ -44,9 +44,9 @@ var (
 
 // unnamedForms match secrets that follow no variable or flag name, such as a password in a URL.
 var unnamedForms = []struct {
-	name  string // the name to give the secret; empty: the matched text before the value
-	clues string // the pattern is slow, so it is tried only on text that has one of these words
-	form  lazy.Pattern
+	name     string // the name to give the secret; empty: the matched text before the value
+	keywords string // the pattern is slow, so it is tried only on text that has one of these words
+	form     lazy.Pattern
 }{
 	{"", "bearer", lazy.Regexp(`(?i)\bBearer[ \t]+` + valueForm)},
 	{"authorization", "authorization", lazy.Regexp(`(?i)authorization\\?["']?[:=][ \t]*\\?["']?(?:basic|token|api-?key)[ \t]+([\w+/=.~-]+)`)},
@@ -55,7 +55,7 @@ var unnamedForms = []struct {
 	{"password", "curl", lazy.Regexp(`\bcurl\b(?:[^\n|;&]|\\\n)*?\s(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$]+)`)},
 	{"password", "login", lazy.Regexp(`\b(?:docker|podman) login\b[^\n|;&]*?\s-p +` + valueForm)},
 	// Tokens of well-known services, such as Hugging Face and GitHub, are known by their prefix. Every JWT starts with eyJ.
-	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", lazy.Regexp(`(?:^|[^\w-])(` + issuedToken + `)`)},
+	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", lazy.Regexp(`(?:^|[^\w-])(` + serviceTokenPattern + `)`)},
 }
 
 // SecretsIn returns the secrets that are written literally in a command, or any other text, in their order.
@@ -123,7 +123,7 @@ func isSecretField(name, value string) bool {
 // findAfterFlag finds the secret value of a flag that ends at an offset, and further values if the flag takes a list.
 func findAfterFlag(flag, text string, offset int) (found []finding) {
 	for first := true; first || listFlag().MatchString(flag); first = false {
-		if skipped := variable().FindString(text[offset:]); skipped != "" {
+		if skipped := shellVariable().FindString(text[offset:]); skipped != "" {
 			offset += len(skipped)
 			continue
 		}
@@ -141,14 +141,13 @@ func findAfterFlag(flag, text string, offset int) (found []finding) {
 
 func findUnnamed(text string) (found []finding) {
 	lower := strings.ToLower(text)
-	for _, place := range unnamedForms {
-		if !containsAny(lower, strings.Fields(place.clues)) {
+	for _, unnamed := range unnamedForms {
+		if !containsAny(lower, strings.Fields(unnamed.keywords)) {
 			continue
 		}
-		for _, match := range place.form().FindAllStringSubmatchIndex(text, -1) {
-			// plainSetting matches what is never a secret, such as true, 8 or $NAME.
-			if value, at := firstGroup(text, match); !plainSetting().MatchString(value) {
-				found = append(found, finding{Secret{cmp.Or(place.name, model.Slug(text[match[0]:at])), value}, at})
+		for _, match := range unnamed.form().FindAllStringSubmatchIndex(text, -1) {
+			if value, at := firstGroup(text, match); !neverSecret().MatchString(value) {
+				found = append(found, finding{Secret{cmp.Or(unnamed.name, model.Slug(text[match[0]:at])), value}, at})
 			}
 		}
 	}

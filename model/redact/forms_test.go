@@ -104,7 +104,7 @@ func TestMaskingAResultChangesNoFigure(t *testing.T) {
 }
 
 // A secret may happen to equal a piece of a number or of a field's name. Masking must then leave the result file unchanged.
-func TestAnyPartOfAResultMayBeTheSecret(t *testing.T) {
+func TestASecretThatEqualsPartOfANumberOrKeyLeavesAResultUnchanged(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.Float64Range(1e-9, 1e9).Draw(t, "figure")
 		text, _ := json.Marshal(map[string]float64{"mean_ttft_ms": figure, "time_to_first_token": figure, "output_throughput": 123456789})

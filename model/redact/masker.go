@@ -92,7 +92,7 @@ func (m Masker) add(values []string) {
 func spellingsOf(secret string) (spellings []string) {
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
-		if plainSetting().MatchString(line) { // such as "true" or a small number, which is too common to mask
+		if neverSecret().MatchString(line) { // such as "true" or a small number, which is too common to mask
 			continue
 		}
 		inJSON := model.ValueOf(line)
@@ -153,8 +153,8 @@ func (m Masker) learnPrinted(output string) {
 	for _, s := range SecretsIn(output) {
 		isNamed := hintOf(s.Name) == sureHint || s.Name == "Bearer" || s.Name == "authorization" || strings.Contains(output, "--"+s.Name+" ")
 		isGenerated := looksGenerated(s.Value) && strings.ContainsAny(s.Value, "0123456789")
-		// issuedValue matches the API tokens of well-known services, such as hf_... of Hugging Face.
-		if isNamed && isGenerated || issuedValue().MatchString(s.Value) {
+		// serviceToken matches the API tokens of well-known services, such as hf_... of Hugging Face.
+		if isNamed && isGenerated || serviceToken().MatchString(s.Value) {
 			values = append(values, s.Value)
 		}
 	}

@@ -66,10 +66,12 @@ func hintOf(name string) hint {
 		return likelyHint
 	}
 	words := wordsOf(name)
-	if !hasWord(name, secretWords) && !hasWord(name, ambiguousWords) || slices.Contains(describingWords, words[len(words)-1]) {
+	mentionsSecret := hasWord(name, secretWords) || hasWord(name, ambiguousWords)
+	if !mentionsSecret || slices.Contains(describingWords, words[len(words)-1]) {
 		return noHint
 	}
-	readsLikeSetting := hasWord(name, servingWords) || name != strings.ToUpper(name) && !hasWord(name, accessWords)
+	hasLowerCase := name != strings.ToUpper(name) // a flag or a field, not an environment variable
+	readsLikeSetting := hasWord(name, servingWords) || hasLowerCase && !hasWord(name, accessWords)
 	if readsLikeSetting && !hasWord(name, secretWords) {
 		return weakestHint
 	}
@@ -92,19 +94,19 @@ func hasWord(name string, list []string) bool {
 // MayBeSecret reports whether a name alone suggests a secret.
 func MayBeSecret(name string) bool { return hintOf(name) != noHint }
 
-// issuedToken matches the tokens that well-known services issue: Hugging Face, GitHub, GitLab, OpenAI and its like, NVIDIA,
+// serviceTokenPattern matches the tokens that well-known services issue: Hugging Face, GitHub, GitLab, OpenAI and its like, NVIDIA,
 // Slack, and any JWT.
-const issuedToken = `hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|` +
+const serviceTokenPattern = `hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|` +
 	`sk-(?:[a-z]+\d*-){0,2}[\w-]*[A-Za-z0-9]{20}[\w-]*|nvapi-[\w-]{30,}|xox[abp]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+`
 
 var (
-	issuedValue = lazy.Regexp(`^(?:` + issuedToken + `)$`)
+	serviceToken = lazy.Regexp(`^(?:` + serviceTokenPattern + `)$`)
 	// Switches, small numbers, very short values and $NAME are settings under any name.
-	plainSetting = lazy.Regexp(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
+	neverSecret = lazy.Regexp(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
 	// A quantity is a count as people write it: 131072, 128k.
 	quantity = lazy.Regexp(`^(\d[\d_]{0,8}|[\d.]{1,6}[kKmM]i?)$`)
 	// Values that look like a setting and not like a generated secret: a word or two, a path, JSON, or a model's special token.
-	readable = lazy.Regexp(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
+	readableValue = lazy.Regexp(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
 	// Lowercase words with separators, which are common as a setting's value: deepep_low_latency.
 	joinedWords = lazy.Regexp(`^[a-z]+([_ -][a-z]+)+$`)
 )
@@ -112,14 +114,14 @@ var (
 // IsSecret reports whether a variable, flag or field holds a secret. The less its name suggests a secret, the more its value
 // must look like one.
 func IsSecret(name, value string) bool {
-	if issuedValue().MatchString(value) {
+	if serviceToken().MatchString(value) {
 		return true
 	}
 	switch hintOf(name) {
 	case sureHint:
-		return !plainSetting().MatchString(value)
+		return !neverSecret().MatchString(value)
 	case likelyHint:
-		return !plainSetting().MatchString(value) && !quantity().MatchString(value)
+		return !neverSecret().MatchString(value) && !quantity().MatchString(value)
 	case weakHint:
 		if joinedWords().MatchString(value) {
 			return name == strings.ToUpper(name) && !hasWord(name, servingWords)
@@ -142,5 +144,5 @@ func hasRandomPart(value string) bool {
 }
 
 func looksGenerated(value string) bool {
-	return !plainSetting().MatchString(value) && !readable().MatchString(value)
+	return !neverSecret().MatchString(value) && !readableValue().MatchString(value)
 }

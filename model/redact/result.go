@@ -41,6 +41,7 @@ func maskInResult(data []byte, secret string) []byte {
 		}
 		data = after
 		context := out[max(len(out)-100, 0):]
+		isQuotedNumber := isNumber && bytes.HasPrefix(after, []byte(`"`)) && jsonStringBefore().Match(context)
 		switch {
 		case !isAmbiguous && endsInEscape(context):
 			out = append(out, secret[:1]+model.Masked...) // the secret's first letter completes an escape such as \n, so keep it
@@ -50,7 +51,7 @@ func maskInResult(data []byte, secret string) []byte {
 			out = append(out, secret...)
 		case isGivenAsSecret(context, secret) && jsonKeyBefore().Match(context):
 			out = append(out, `"`+model.Masked+`"`...) // quoted, so that the JSON stays valid
-		case isGivenAsSecret(context, secret), isNumber && jsonStringBefore().Match(context) && bytes.HasPrefix(after, []byte(`"`)):
+		case isGivenAsSecret(context, secret), isQuotedNumber:
 			out = append(out, model.Masked...)
 		default:
 			out = append(out, secret...)
@@ -61,7 +62,11 @@ func maskInResult(data []byte, secret string) []byte {
 // isGivenAsSecret reports whether the text before a value ends in "Bearer", or in a name that marks a secret, such as api_key.
 func isGivenAsSecret(before []byte, secret string) bool {
 	match := nameBefore().FindSubmatch(before)
-	return match != nil && (bytes.EqualFold(match[1], []byte("bearer")) || IsSecret(string(match[1]), secret) && !isProse(match[1], before))
+	if match == nil {
+		return false
+	}
+	name := match[1]
+	return bytes.EqualFold(name, []byte("bearer")) || IsSecret(string(name), secret) && !isProse(name, before)
 }
 
 // isProse reports whether name is only the previous word of a sentence, as "token" is in "Output token throughput".

@@ -100,18 +100,18 @@ func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin i
 	}
 	_, serverReportsCache := cachedShare(windows)
 	for _, bin := range slices.Sorted(maps.Keys(samples)) {
-		slice := model.RequestGroup{Name: nameOf(bin), Requests: len(samples[bin])}
+		group := model.RequestGroup{Name: nameOf(bin), Requests: len(samples[bin])}
 		ttfts := appendLatencies(nil, samples[bin], model.TTFT)
 		slices.Sort(ttfts)
 		for _, stat := range []model.Stat{model.Mean, model.P50, model.P90} {
-			slice.Metrics.Set(model.TTFT.At(stat), statistic(ttfts, stat))
+			group.Metrics.Set(model.TTFT.At(stat), statistic(ttfts, stat))
 		}
 		own := []window{{samples: samples[bin]}}
 		if share, _ := cachedShare(own); serverReportsCache {
-			slice.Metrics.Set(model.CacheHitRate, share)
+			group.Metrics.Set(model.CacheHitRate, share)
 		}
-		slice.Metrics.Set(model.IdealHitRate, idealHitRate(own))
-		bins = append(bins, slice)
+		group.Metrics.Set(model.IdealHitRate, idealHitRate(own))
+		bins = append(bins, group)
 	}
 	return bins
 }

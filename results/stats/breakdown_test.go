@@ -38,10 +38,10 @@ func TestUsersFirstRequestsAreLeftOutOfTheFigures(t *testing.T) {
 	}
 	// The breakdown is by turn and by prompt length. Each splits the 80 requests of the steady window in half.
 	var names []string
-	for _, slice := range slices.Concat(trial.Breakdown.Turns, trial.Breakdown.Contexts) {
-		names = append(names, slice.Name)
-		if slice.Requests != 40 {
-			t.Errorf("%s has %d requests", slice.Name, slice.Requests)
+	for _, group := range slices.Concat(trial.Breakdown.Turns, trial.Breakdown.Contexts) {
+		names = append(names, group.Name)
+		if group.Requests != 40 {
+			t.Errorf("%s has %d requests", group.Name, group.Requests)
 		}
 	}
 	if !slices.Equal(names, []string{"1", "2", "0-1k", "1-2k"}) {

@@ -6,18 +6,18 @@ import (
 )
 
 const (
-	// The shift is how much a figure varies by chance from one server start to the next. The scatter of the best config's
-	// neighbors estimates it, given at least minNeighbors. Neighbors are within neighborWidth of the best, in logarithms.
+	// A figure varies by chance from one server start to the next. The scatter of the best config's neighbors estimates that
+	// standard deviation (SD), given at least minNeighbors. Neighbors are within neighborWidth of the best, in logarithms.
 	neighborWidth = 0.25
 	minNeighbors  = 5
 	// sampledNeighbors is about the most neighbors that are read. A larger set is thinned evenly.
 	sampledNeighbors = 200
-	// This share of the neighbors' scatter counts as shift. The scatter may also be real, so the shift is held to
-	// maxUnseenShift above the one that restarts showed. The bound is lower where no server was restarted, since
+	// This share of the neighbors' scatter is put down to chance. The neighbors may also truly differ, so the SD is capped at
+	// maxSDAboveObserved above the one that restarts showed. The cap is lower where no server was restarted, since
 	// Student's t is then much larger. All three were set by simulation.
-	neighborShiftShare  = 0.85
-	maxUnseenShift      = 0.035
-	maxUnrestartedShift = 0.025
+	chanceShareOfScatter = 0.85
+	maxSDAboveObserved   = 0.035
+	maxSDWithoutRestarts = 0.025
 	// maxDrift bounds the allowance for a machine whose speed changes over time. A slope seen over minutes
 	// says little about a job that was retried days later.
 	maxDrift = 0.15
@@ -25,43 +25,42 @@ const (
 
 // A Contest compares each ranked config of a load group (a contender) with the best one.
 //
-// An [Estimate] is the mean and variance of the logarithm of a config's figure. A [Noise] has two values for the variance of the
-// shift: one assumed beforehand (the prior), and one observed between restarts. A variance's freedom is its degrees of
-// freedom, so observed.freedom is 0 if no server was restarted.
+// An [Estimate] is the mean and variance of the logarithm of a config's figure. A [Noise] has two values for the variance
+// between server starts: one assumed beforehand (the prior), and one observed between restarts. A variance's freedom is its
+// degrees of freedom, so observed.freedom is 0 if no server was restarted.
 type Contest struct {
-	noise        *Noise
-	cautious     Noise // a copy of noise, with the largest shift that the contenders' scatter suggests
-	best         *Estimate
-	bestValue    float64
-	selection    float64 // widens bounds, because the best of several configs was picked
-	hasNeighbors bool    // enough configs lie near the best to show how much starts differ
+	noise           *Noise
+	cautious        Noise // a copy of noise, whose prior is raised to what the neighbors' scatter suggests
+	best            *Estimate
+	bestValue       float64
+	selectionFactor float64 // widens bounds, because the best of several configs was picked
+	hasNeighbors    bool    // enough configs lie near the best to show how much starts differ
 }
 
 // Contest prepares the comparison of contenders, which are sorted best first. bestValue is the figure of the first.
 // hidden are the configs that a filter left out; they still count as evidence of how much server starts differ.
 func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Contest {
-	c := &Contest{noise: n, cautious: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
+	c := &Contest{noise: n, cautious: *n, best: contenders[0], bestValue: bestValue, selectionFactor: selectionFactor(len(contenders))}
 	// Two restarts can agree by chance on a noisy machine, so the scatter of the best's neighbors also estimates
-	// the shift. With too few neighbors, the shift seen between restarts is the only evidence, and is used in full.
-	suspected := n.observed.value
+	// the variance between starts. With too few neighbors, what restarts showed is the only evidence, and is used in full.
+	startVariance := n.observed.value
 	if scatter, ok := neighborScatter(neighborsOfBest(contenders, hidden)); ok {
-		shift := min(neighborShiftShare*scatter, math.Sqrt(n.observed.value)+maxUnseenShift)
+		sd := min(chanceShareOfScatter*scatter, math.Sqrt(n.observed.value)+maxSDAboveObserved)
 		if n.observed.freedom == 0 {
-			shift = min(shift, maxUnrestartedShift)
+			sd = min(sd, maxSDWithoutRestarts)
 		}
-		suspected = shift * shift
+		startVariance = sd * sd
 		c.hasNeighbors = true
 	}
-	c.cautious.assumed.value = max(n.assumed.value, suspected)
+	c.cautious.assumed.value = max(n.assumed.value, startVariance)
 	return c
 }
 
-// neighborsOfBest returns the configs near the first of the contenders. leastNoisy is an estimate's mean and variances, corrected
-// where possible for how hard each trial's requests were.
+// neighborsOfBest returns the configs near the first of the contenders.
 func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
-	best := contenders[0].leastNoisy().mean
+	best := contenders[0].pairedOrUnpaired().mean
 	isFar := func(e *Estimate) bool {
-		return !e.logarithmic || math.Abs(e.leastNoisy().mean-best) > neighborWidth
+		return !e.logarithmic || math.Abs(e.pairedOrUnpaired().mean-best) > neighborWidth
 	}
 	if end := slices.IndexFunc(contenders, isFar); end >= 0 {
 		contenders = contenders[:end]
@@ -74,23 +73,23 @@ func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
 func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	type job struct{ source, name string }
 	seen := map[job]bool{}
-	var levels []float64
+	var means []float64
 	var trialNoise moments
 	for i := 0; i < len(neighbors); i += 1 + len(neighbors)/sampledNeighbors {
 		e := neighbors[i]
-		level := e.leastNoisy().mean
+		v := e.pairedOrUnpaired()
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true
-			levels = append(levels, level)
-			trialNoise.add(e.leastNoisy().within.value / float64(e.leastNoisy().trials)) // the variance of the mean of its trials
+			means = append(means, v.mean)
+			trialNoise.add(v.within.value / float64(v.trials)) // the variance of the mean of its trials
 		}
 	}
-	if len(levels) < minNeighbors {
+	if len(means) < minNeighbors {
 		return 0, false
 	}
-	slices.Sort(levels)
+	slices.Sort(means)
 	const normalQuartileRange = 1.349 // the interquartile range of a normal distribution, in standard deviations
-	scatter := (percentile(levels, 0.75) - percentile(levels, 0.25)) / normalQuartileRange
+	scatter := (percentile(means, 0.75) - percentile(means, 0.25)) / normalQuartileRange
 	return math.Sqrt(max(scatter*scatter-trialNoise.mean, 0)), true
 }
 
@@ -106,25 +105,25 @@ func (c *Contest) Shortfall(e *Estimate) Interval {
 	drift := c.drift(e)
 	// gap is the difference of the means. t975, t95 and t99 are Student's t at 0.975, 0.95 and 0.99.
 	bounds := Interval{
-		Low:  cautious.gap - max(drift, 0) - c.selection*cautious.halfWidth(t975),
+		Low:  cautious.gap - max(drift, 0) - c.selectionFactor*cautious.halfWidth(t975),
 		High: d.gap - min(drift, 0) + d.halfWidth(t95),
 	}
 	return c.noise.inUnits(bounds, e, c.best, c.bestValue)
 }
 
-// RestartsConfirm reports whether a contender is still worse than the best by the shift that restarts showed, without the assumed prior.
-// The prior adds degrees of freedom, which makes two restarts that agree by chance look too certain.
+// RestartsConfirm reports whether a contender is still worse than the best if only the variance seen between restarts is used.
+// The assumed prior adds degrees of freedom, which makes two restarts that agree by chance look too certain.
 // The check is skipped if the best has enough neighbors, since [Contest.Shortfall] then allows for their scatter.
 func (c *Contest) RestartsConfirm(e *Estimate) bool {
 	if c.hasNeighbors {
 		return true
 	}
-	observed := *c.noise
-	observed.assumed.freedom = 0
-	if observed.observed.freedom == 0 {
+	withoutPrior := *c.noise
+	withoutPrior.assumed.freedom = 0
+	if withoutPrior.observed.freedom == 0 {
 		return e.SharedStarts(c.best) > 0
 	}
-	d := observed.difference(e, c.best, e.SharedStarts(c.best))
+	d := withoutPrior.difference(e, c.best, e.SharedStarts(c.best))
 	return d.gap > d.halfWidth(t99)
 }
 

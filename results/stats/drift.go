@@ -46,7 +46,7 @@ func FindDrift(c *model.Config) (Drift, bool) {
 		for n < len(rest) && SameStart(&rest[n], &rest[0]) {
 			n++
 		}
-		if startOf(&rest[0]) != (start{}) { // the server start is known
+		if startOf(&rest[0]) != (serverStart{}) { // the server start is known
 			if drift, ok := findDriftOnStart(rest[:n], openLoop); ok {
 				return drift, true
 			}

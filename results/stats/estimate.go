@@ -21,7 +21,7 @@ type Estimate struct {
 	logarithmic  bool          // the config has figures, and all are above 0
 	extremes     Interval      // the lowest and highest logarithm
 	observations []observation // kept only if the config has a cohort
-	starts       []start
+	starts       []serverStart
 	unpaired     variation
 	paired       *variation // with the effect of each set of requests taken out; nil if it could not be paired
 	pairedSets   []int32    // the sets of requests behind paired, sorted
@@ -35,17 +35,18 @@ type observation struct {
 	set   int32 // index of the trial's set of requests within the cohort
 }
 
-// A start is one life of a server. Trials that do not say which they ran on count as one start for each attempt.
-type start struct {
+// A serverStart is one run of a server process, from its start to its stop.
+// Trials that do not say which they ran on count as one start for each attempt.
+type serverStart struct {
 	label   string
 	attempt int
 }
 
-func startOf(t *model.Trial) start {
+func startOf(t *model.Trial) serverStart {
 	if t.ServerStart != "" {
-		return start{label: t.ServerStart}
+		return serverStart{label: t.ServerStart}
 	}
-	return start{attempt: t.Attempt}
+	return serverStart{attempt: t.Attempt}
 }
 
 // SameStart reports whether two trials of a job ran on one server start, as far as is known.
@@ -53,7 +54,7 @@ func SameStart(a, b *model.Trial) bool { return startOf(a) == startOf(b) }
 
 // Starts counts the server starts behind a config's valid trials.
 func Starts(c *model.Config) int {
-	starts := make([]start, 0, 4)
+	starts := make([]serverStart, 0, 4)
 	for i := range c.Trials {
 		t := &c.Trials[i]
 		if t.Invalid == "" && !slices.Contains(starts, startOf(t)) {
@@ -92,7 +93,7 @@ func NewEstimate(c *model.Config, m model.Metric) Estimate {
 	for _, o := range observations {
 		e.extremes = Interval{Low: min(e.extremes.Low, o.value), High: max(e.extremes.High, o.value)}
 	}
-	e.unpaired = e.splitVariation(observations)
+	e.unpaired = e.analyzeVariance(observations)
 	if e.cohort() != "" {
 		e.observations = append(e.observations, observations...)
 	}
@@ -119,8 +120,8 @@ func (e *Estimate) SharedStarts(other *Estimate) int {
 	return shared
 }
 
-// leastNoisy returns the paired variation if it covers all of the trials, and otherwise the unpaired one.
-func (e *Estimate) leastNoisy() *variation {
+// pairedOrUnpaired returns the paired variation if it covers all of the trials, and otherwise the unpaired one.
+func (e *Estimate) pairedOrUnpaired() *variation {
 	if e.paired != nil && e.paired.trials == e.unpaired.trials {
 		return e.paired
 	}
@@ -147,8 +148,8 @@ type trend struct {
 
 func (e *Estimate) trial(o observation) *model.Trial { return &e.config.Trials[o.trial] }
 
-// splitVariation does the analysis of variance, grouping the observations by server start.
-func (e *Estimate) splitVariation(observations []observation) variation {
+// analyzeVariance does the analysis of variance, grouping the observations by server start.
+func (e *Estimate) analyzeVariance(observations []observation) variation {
 	s := variation{trials: len(observations), trend: trend{known: len(observations) > 0}}
 	var means, times moments // running counts, means and sums of squared deviations
 	var squares, inverseCounts float64
@@ -187,21 +188,21 @@ func (e *Estimate) splitVariation(observations []observation) variation {
 	return s
 }
 
-// shift is the variance between starts that trial noise does not account for.
-func (s *variation) shift() float64 { return max(s.between-s.meanNoise, 0) }
+// startVariance is the variance between starts that trial noise does not account for.
+func (s *variation) startVariance() float64 { return max(s.between-s.meanNoise, 0) }
 
-// shiftAtLeast returns the larger of the config's own shift and runShift, which is learnt from all configs.
-// Fewer than three starts say too little about its own, so it then returns runShift.
-func (s *variation) shiftAtLeast(runShift float64) float64 {
+// startVarianceAtLeast returns the larger of the config's own startVariance and pooled, which is learnt from all configs.
+// Fewer than three starts say too little about its own, so it then returns pooled.
+func (s *variation) startVarianceAtLeast(pooled float64) float64 {
 	if s.starts < 3 {
-		return runShift
+		return pooled
 	}
-	return max(s.shift(), runShift)
+	return max(s.startVariance(), pooled)
 }
 
-// noiseOver is the variance that trial noise adds to the mean, if only this many sets of requests count.
+// noiseOfMeanOverSets is the variance that trial noise adds to the mean, if only this many sets of requests count.
 // At most one trial counts for each set and start.
-func (s *variation) noiseOver(sets int) variance {
+func (s *variation) noiseOfMeanOverSets(sets int) variance {
 	return s.within.times(1 / float64(min(s.trials, sets*s.starts)))
 }
 

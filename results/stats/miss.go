@@ -40,7 +40,7 @@ func ClearMiss(samples []model.Sample, load model.Load, limits []model.Limit) *m
 		if miss := missInEveryPart(steady, load, limit); miss != nil {
 			return miss
 		}
-		if !rampUpCounts(load, limit) {
+		if !firstWaveCanShowMiss(load, limit) {
 			continue
 		}
 		if miss := missInEveryPart(completed, load, limit); miss != nil {
@@ -53,9 +53,9 @@ func ClearMiss(samples []model.Sample, load model.Load, limits []model.Limit) *m
 	return nil
 }
 
-// rampUpCounts reports whether a closed loop's first wave (one request per stream, all sent at once) may count as a miss.
+// firstWaveCanShowMiss reports whether a closed loop's first wave (one request per stream, all sent at once) may count as a miss.
 // That burst inflates TTFT but not TPOT, provided that a warm-up has taken the server through the same batch sizes.
-func rampUpCounts(load model.Load, limit model.Limit) bool {
+func firstWaveCanShowMiss(load model.Load, limit model.Limit) bool {
 	latency, _, _ := perRequestLatency(limit)
 	return latency == model.TPOT && load.Rate == 0 && load.WarmupRequests() >= load.Concurrency
 }
@@ -78,12 +78,12 @@ func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit)
 		return nil
 	}
 	allowance := max(noiseAllowance(load, latency, stat, len(values)), scatterAllowance(values))
-	figures := byPart(values, stat)
+	figures := statisticByPart(values, stat)
 	lowest := slices.Min(figures[:]) / (trialSlack + allowance)
 	if stat != model.Mean {
-		lowest = min(lowest, lowestPercentile(values, load, stat)/trialSlack)
+		lowest = min(lowest, percentileLowerBound(values, load, stat)/trialSlack)
 	}
-	return missOf(limit, lowest)
+	return missAtLowerBound(limit, lowest)
 }
 
 // standardErrors is how far chance is allowed to move a figure. It is large because a running trial is tested many times.
@@ -99,9 +99,9 @@ func scatterAllowance(latencies []float64) float64 {
 	return standardErrors * math.Sqrt(logs.spread().Variance())
 }
 
-// lowestPercentile is a lower confidence bound of a percentile, from order statistics. That bound holds even if the
+// percentileLowerBound is a lower confidence bound of a percentile, from order statistics. That bound holds even if the
 // percentile lies in a gap between quick and slow requests. It sorts the latencies.
-func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) float64 {
+func percentileLowerBound(latencies []float64, load model.Load, stat model.Stat) float64 {
 	const runLength = 3 // autocorrelated requests that count as one independent request
 	independent := float64(len(latencies))
 	if isAutocorrelated(load) {
@@ -128,7 +128,7 @@ func ClearMissOfFinished(trial model.Trial, miss *model.ClearMiss, load model.Lo
 		if miss == nil || !miss.Misses(limit) || !known {
 			continue
 		}
-		if own := missOf(limit, figure/trialSlack); own != nil {
+		if own := missAtLowerBound(limit, figure/trialSlack); own != nil {
 			return milder(miss, own)
 		}
 	}
@@ -139,7 +139,8 @@ func ClearMissOfFinished(trial model.Trial, miss *model.ClearMiss, load model.Lo
 		return nil
 	}
 	served, _ := trial.Metrics.Get(model.RPS)
-	if miss != nil && miss.Overloaded || served*(trialSlack+2/math.Sqrt(float64(requests))) < load.Rate {
+	servedAtBest := served * (trialSlack + 2/math.Sqrt(float64(requests)))
+	if miss != nil && miss.Overloaded || servedAtBest < load.Rate {
 		return &model.ClearMiss{Overloaded: true}
 	}
 	return nil
@@ -180,7 +181,7 @@ func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limi
 			continue
 		}
 		figure, known := Figure(limit.MetricsToCheck(&trial.Metrics, trial.Breakdown), latency.At(stat))
-		miss := missOf(limit, figure/(summarySlack+2*noiseAllowance(load, latency, stat, requests)))
+		miss := missAtLowerBound(limit, figure/(summarySlack+2*noiseAllowance(load, latency, stat, requests)))
 		if known && miss != nil {
 			return miss
 		}
@@ -197,8 +198,8 @@ func perRequestLatency(limit model.Limit) (model.Latency, model.Stat, bool) {
 	return latency, stat, ok && limit.Upper()
 }
 
-// missOf returns a miss if even lowest, the lower bound of the latency, violates the limit. It returns nil otherwise, or if lowest is NaN.
-func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
+// missAtLowerBound returns a miss if even lowest, the lower bound of the latency, violates the limit. It returns nil otherwise, or if lowest is NaN.
+func missAtLowerBound(limit model.Limit, lowest float64) *model.ClearMiss {
 	miss := &model.ClearMiss{Class: limit.Class, Metric: limit.Metric, AtBest: lowest}
 	if limit.Metric == model.UserTPS {
 		miss.AtBest = 1000 / lowest
@@ -212,16 +213,16 @@ func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
 // noiseAllowance is the share by which chance may raise a figure taken over this many requests.
 // Latencies that include queueing vary more than TPOT does, and more again when they are autocorrelated.
 func noiseAllowance(load model.Load, latency model.Latency, stat model.Stat, requests int) float64 {
-	isWait := latency != model.TPOT && latency != model.ITL
+	includesQueueing := latency != model.TPOT && latency != model.ITL
 	autocorrelated := isAutocorrelated(load)
 	const tailFactor = 1.25 // a percentile above the median is noisier
 	var scatter float64     // the allowance for a single request
 	switch {
-	case autocorrelated && isWait:
+	case autocorrelated && includesQueueing:
 		scatter = 20
 	case autocorrelated:
 		scatter = 6
-	case isWait:
+	case includesQueueing:
 		scatter = 1
 	default:
 		scatter = 0.5
@@ -245,8 +246,8 @@ func afterRampUp(completed []model.Sample) []model.Sample {
 	return completed[first:]
 }
 
-// byPart gives a figure for each part of some latencies, which it reorders.
-func byPart(latencies []float64, stat model.Stat) (figures [missParts]float64) {
+// statisticByPart gives a figure for each part of some latencies, which it reorders.
+func statisticByPart(latencies []float64, stat model.Stat) (figures [missParts]float64) {
 	for i := range figures {
 		part := latencies[i*len(latencies)/missParts : (i+1)*len(latencies)/missParts]
 		slices.Sort(part)
@@ -257,10 +258,10 @@ func byPart(latencies []float64, stat model.Stat) (figures [missParts]float64) {
 
 // fallsBehind reports whether the wait for a first token rises through every part, and too steeply for a run of bad luck.
 func fallsBehind(samples []model.Sample) bool {
-	waits := byPart(appendLatencies(nil, samples, model.TTFT), model.P50)
+	waits := statisticByPart(appendLatencies(nil, samples, model.TTFT), model.P50)
 	rise := waits[missParts-1] - waits[0]
-	// span is the time from the middle of the first part to the middle of the last. due is when a request was meant to be sent.
-	span := (due(&samples[len(samples)-1]) - due(&samples[0])) * (missParts - 1) / missParts
+	// span is the time from the middle of the first part to the middle of the last.
+	span := (scheduledAt(&samples[len(samples)-1]) - scheduledAt(&samples[0])) * (missParts - 1) / missParts
 	const (
 		baseSlope  = 0.1                // the wait must grow by this share of the time that passes
 		slopeNoise = 8                  // and by this much more, divided by √requests

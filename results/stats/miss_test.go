@@ -27,8 +27,8 @@ func lognormal(random *rand.Rand, spread float64) float64 {
 	return math.Exp(spread*random.NormFloat64() - spread*spread/2)
 }
 
-// queueAt is a server that takes one request at a time, and is busy for a share of the time. Its waits are autocorrelated.
-func queueAt(busy, spread float64) simulatedLoad {
+// serialServer is a server that takes one request at a time, and is busy for a share of the time. Its waits are autocorrelated.
+func serialServer(busy, spread float64) simulatedLoad {
 	const service = 100.0 // ms
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
@@ -45,9 +45,9 @@ func queueAt(busy, spread float64) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("a queue %.0f%% busy", 100*busy), model.Load{Rate: 1000 * busy / service}, draw}
 }
 
-// batchAt is a server that admits every request, and gets slower the more requests are running. busy is its load as a share
+// batchingServer is a server that admits every request, and gets slower the more requests are running. busy is its load as a share
 // of its capacity.
-func batchAt(busy float64) simulatedLoad {
+func batchingServer(busy float64) simulatedLoad {
 	const loneRequestMs, arrivalGapMs = 1000.0, 200.0
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
@@ -68,9 +68,9 @@ func batchAt(busy float64) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("a batch %.0f%% busy", 100*busy), model.Load{Rate: 1000 / arrivalGapMs}, draw}
 }
 
-// wavesOf is a closed loop that runs in waves of one request per stream. The requests of a wave share one random slowdown.
+// closedLoopInWaves is a closed loop that runs in waves of one request per stream. The requests of a wave share one random slowdown.
 // The first wave waits a second for its first tokens. One wave in fifty does too, and one in fifty pauses for a second mid-reply.
-func wavesOf(streams int) simulatedLoad {
+func closedLoopInWaves(streams int) simulatedLoad {
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
 		var luck, stall, pause float64
@@ -118,7 +118,7 @@ func variedStreams(streams int) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("%d varied streams", streams), model.Load{Concurrency: streams}, draw}
 }
 
-var simulatedLoads = []simulatedLoad{queueAt(0.5, 0.8), queueAt(0.85, 0.5), batchAt(0.7), wavesOf(1), wavesOf(16), variedStreams(4)}
+var simulatedLoads = []simulatedLoad{serialServer(0.5, 0.8), serialServer(0.85, 0.5), batchingServer(0.7), closedLoopInWaves(1), closedLoopInWaves(16), variedStreams(4)}
 
 // trueFigure is the figure of a trial so long that noise is negligible.
 func (l simulatedLoad) trueFigure(m model.Metric) float64 {
@@ -171,7 +171,7 @@ func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
 }
 
 func TestAWholeTrialIsOverloadedOnlyIfItFallsFarBehind(t *testing.T) {
-	queue := queueAt(0.85, 0.5)
+	queue := serialServer(0.85, 0.5)
 	overloaded := func(requests int, slowdown float64) (count int) {
 		random := rand.New(rand.NewPCG(4, 0))
 		for range 300 {
@@ -192,7 +192,7 @@ func TestAWholeTrialIsOverloadedOnlyIfItFallsFarBehind(t *testing.T) {
 	}
 }
 
-func TestAClearMissIsCutSoon(t *testing.T) {
+func TestAClearMissIsFoundWithinFewRequests(t *testing.T) {
 	tpot := model.TPOT.At(model.Mean)
 	for _, c := range []struct {
 		load     simulatedLoad
@@ -200,10 +200,10 @@ func TestAClearMissIsCutSoon(t *testing.T) {
 		limited  bool // there is a limit on TPOT; otherwise only overload can show
 		within   int  // the miss must show within this many requests
 	}{
-		{wavesOf(16), 1.4, true, 64},
-		{wavesOf(1), 1.5, true, 40},
-		{queueAt(0.2, 0.3), 2.5, true, 64},
-		{queueAt(0.85, 0.5), 2.5, false, 150},
+		{closedLoopInWaves(16), 1.4, true, 64},
+		{closedLoopInWaves(1), 1.5, true, 40},
+		{serialServer(0.2, 0.3), 2.5, true, 64},
+		{serialServer(0.85, 0.5), 2.5, false, 150},
 	} {
 		var limits []model.Limit
 		if c.limited {
@@ -222,8 +222,8 @@ func TestAClearMissIsCutSoon(t *testing.T) {
 	}
 }
 
-func TestWhatIsNeverCut(t *testing.T) {
-	waves := wavesOf(4)
+func TestWhatNeverStopsEarly(t *testing.T) {
+	waves := closedLoopInWaves(4)
 	samples := waves.draw(rand.New(rand.NewPCG(3, 0)), 100, 10)
 	limit := model.Limit{Metric: model.UserTPS, Op: ">=", Bound: 10}
 	if ClearMiss(samples, waves.load, []model.Limit{limit}) == nil {
@@ -247,7 +247,7 @@ func TestWhatIsNeverCut(t *testing.T) {
 }
 
 func TestTheFirstWaveCountsForTPOTOnlyAfterAFullWarmUp(t *testing.T) {
-	waves := wavesOf(16)
+	waves := closedLoopInWaves(16)
 	twoWaves := waves.draw(rand.New(rand.NewPCG(5, 0)), 32, 5)
 	tpot := []model.Limit{{Metric: model.TPOT.At(model.Mean), Op: "<=", Bound: 100}}
 	ttft := []model.Limit{{Metric: model.TTFT.At(model.Mean), Op: "<=", Bound: 1}}
@@ -262,7 +262,7 @@ func TestTheFirstWaveCountsForTPOTOnlyAfterAFullWarmUp(t *testing.T) {
 }
 
 func TestALimitOnAClassIsJudgedByThatClassAlone(t *testing.T) {
-	waves := wavesOf(4)
+	waves := closedLoopInWaves(4)
 	samples := waves.draw(rand.New(rand.NewPCG(6, 0)), 200, 1)
 	for i := range samples {
 		samples[i].Class = "quick"
@@ -280,7 +280,7 @@ func TestALimitOnAClassIsJudgedByThatClassAlone(t *testing.T) {
 	}
 }
 
-func TestTheFiguresOfTheLoadsWindowHaveTheLastWord(t *testing.T) {
+func TestAMissStandsOnlyIfTheFiguresOfTheLoadsWindowConfirmIt(t *testing.T) {
 	e2e := model.E2E.At(model.Mean)
 	// Metrics are those of the steady window, and WholeMetrics include ramp-up and drain.
 	trial := model.Trial{WholeMetrics: &model.Metrics{}}

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// The shift is how much a figure varies by chance from one start of a server to the next.
-	// assumedShift is its standard deviation, as a share of the figure, until restarts show the real one.
-	assumedShift = 0.01
+	// A figure varies by chance from one start of a server to the next. assumedStartSD is the standard deviation of that,
+	// as a share of the figure, until restarts show the real one.
+	assumedStartSD = 0.01
 	// assumedFreedom is the weight of that assumption in degrees of freedom: as much as three starts of one config have.
 	assumedFreedom = 2
 )
@@ -23,22 +23,22 @@ type Noise struct {
 }
 
 // LearnNoise learns from the configs that were measured on several starts. An Estimate is one config's figure with its variation.
-// LearnNoise first pairs trials that sent the same requests; leastNoisy then gives the paired variation, if it covers all trials.
+// It first pairs trials that sent the same requests, so that harder and easier sets of requests do not count as noise.
 // Pass only estimates that can be trusted: the noise of an overloaded server says nothing about other servers.
 func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
-	pair(estimates)
+	pairTrials(estimates)
 	var restarted []*Estimate
 	for _, e := range estimates {
-		if e.leastNoisy().starts > 1 {
+		if e.pairedOrUnpaired().starts > 1 {
 			restarted = append(restarted, e)
 		}
 	}
-	n := &Noise{metric: m, assumed: variance{value: assumedShift * assumedShift, freedom: assumedFreedom}}
+	n := &Noise{metric: m, assumed: variance{value: assumedStartSD * assumedStartSD, freedom: assumedFreedom}}
 	weights := jobWeights(restarted)
 	var squares, freedom float64
 	for i, e := range restarted {
-		weight := weights[i] * float64(e.leastNoisy().starts-1)
-		squares += weight * e.leastNoisy().shift()
+		weight := weights[i] * float64(e.pairedOrUnpaired().starts-1)
+		squares += weight * e.pairedOrUnpaired().startVariance()
 		freedom += weight
 	}
 	if freedom > 0 {
@@ -48,8 +48,8 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	return n
 }
 
-// shift is the variance of logarithms between starts: the assumed and the observed one, weighted by their degrees of freedom.
-func (n *Noise) shift() variance {
+// startVariance is the variance of logarithms between starts: the assumed and the observed one, weighted by their degrees of freedom.
+func (n *Noise) startVariance() variance {
 	freedom := n.assumed.freedom + n.observed.freedom
 	return variance{value: (n.assumed.freedom*n.assumed.value + n.observed.freedom*n.observed.value) / freedom, freedom: freedom}
 }
@@ -70,21 +70,21 @@ func jobWeights(estimates []*Estimate) []float64 {
 
 // driftSlopes regresses the figure on time, over the starts of the restarted configs of each source (a run or a file).
 // Differences between configs are left out, as they may be real. A slope that chance accounts for is shrunk to 0.
-func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[string]float64 {
+func driftSlopes(restarted []*Estimate, weights []float64, startVariance float64) map[string]float64 {
 	type sums struct {
 		timeSquares, timeTimesValue float64 // Sxx and Sxy of least squares
-		chance                      float64 // the square of Sxy that shifts and trial noise would give without any drift
+		chance                      float64 // the square of Sxy that server starts and trial noise would give without any drift
 	}
 	bySource := map[string]sums{}
 	for i, e := range restarted {
-		s := e.leastNoisy()
+		s := e.pairedOrUnpaired()
 		if !s.trend.known {
 			continue
 		}
 		total := bySource[e.config.Source]
 		total.timeSquares += weights[i] * s.trend.timeSquares
 		total.timeTimesValue += weights[i] * s.trend.timeTimesValue
-		total.chance += weights[i] * s.trend.timeSquares * (shift + s.meanNoise)
+		total.chance += weights[i] * s.trend.timeSquares * (startVariance + s.meanNoise)
 		bySource[e.config.Source] = total
 	}
 	slopes := map[string]float64{}
@@ -99,11 +99,11 @@ func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[st
 
 // Shift is the standard deviation between starts as a share, and whether it was learnt from restarts rather than only assumed.
 func (n *Noise) Shift() (share float64, learnt bool) {
-	return math.Sqrt(n.shift().value), n.observed.freedom > 0
+	return math.Sqrt(n.startVariance().value), n.observed.freedom > 0
 }
 
 // HalfWidth is half of the interval around a config's figure, in the metric's unit. It needs two trials.
 func (n *Noise) HalfWidth(e *Estimate) float64 {
-	shift := n.shift().times(1 / float64(len(e.starts))).bound(t95) // the shift's standard error times Student's t at 0.95
-	return math.Hypot(e.Spread.HalfWidth(), shift*e.Spread.Mean)
+	fromStarts := n.startVariance().times(1 / float64(len(e.starts))).halfWidth(t95) // t95 is Student's t at 0.95
+	return math.Hypot(e.Spread.HalfWidth(), fromStarts*e.Spread.Mean)
 }

@@ -22,8 +22,8 @@ const (
 	wholeSlowdown  = 1.5 // through the whole trial, whose ramp-up raises TPOT on any server
 )
 
-// grows reports whether the queue of requests keeps growing. It is unknown if too few requests completed.
-func grows(r model.Recording, steady window) model.Optional[bool] {
+// queueKeepsGrowing reports whether the queue of requests keeps growing. It is unknown if too few requests completed.
+func queueKeepsGrowing(r model.Recording, steady window) model.Optional[bool] {
 	completed := completedSamples(r.Samples)
 	switch {
 	case len(completed) < minGrowthRequests:
@@ -72,21 +72,22 @@ func servedShare(completed []model.Sample, scheduleMs float64, steady window) fl
 	var waiting backlog
 	for i := range completed {
 		s := &completed[i]
-		waiting.add(s, scheduleMs, s.Start+s.TTFT-usualTTFT)
+		waiting.addIfLate(s, scheduleMs, s.Start+s.TTFT-usualTTFT)
 	}
-	share := waiting.servedShare(completed, scheduleMs)
+	share := waiting.sustainedShare(completed, scheduleMs)
 
 	// Slower replies make conversations last longer, so that even under capacity their batch goes on growing into the steady window.
-	mayStillSettle := conversations(completed) < len(completed) && len(steady.samples) > 0
-	if !mayStillSettle && slowsDown(completed, steady) {
+	hasLaterTurns := conversationsBegun(completed) < len(completed)
+	mayStillSettle := hasLaterTurns && len(steady.samples) > 0
+	if !mayStillSettle && tpotRises(completed, steady) {
 		earlyTPOT := median(appendLatencies(nil, completed[:min(firstReplies, len(completed))], model.TPOT))
 		var running backlog
 		for i := range completed {
 			s := &completed[i]
 			usualE2E := usualTTFT + earlyTPOT*float64(s.Output-1)
-			running.add(s, scheduleMs, s.Start+s.E2E-usualE2E)
+			running.addIfLate(s, scheduleMs, s.Start+s.E2E-usualE2E)
 		}
-		share = min(share, running.servedShare(completed, scheduleMs))
+		share = min(share, running.sustainedShare(completed, scheduleMs))
 	}
 	return share
 }
@@ -98,16 +99,17 @@ func batchKeepsGrowing(samples []model.Sample, w window) bool {
 		leastShare     = 0.2 // of the conversations that began in the window
 		standardErrors = 2   // of the difference between two Poisson counts
 	)
-	began := conversations(w.samples)
+	began := conversationsBegun(w.samples)
 	completed := completedSamples(samples)
 	before := float64(inFlight(completed, w.from))
 	after := float64(inFlight(completed, w.to))
 	pilesUp := after-before > max(leastShare*float64(began), standardErrors*math.Sqrt(before+after))
-	return began < len(w.samples) && pilesUp && slowsThrough(w)
+	hasLaterTurns := began < len(w.samples)
+	return hasLaterTurns && pilesUp && tpotRisesInWindow(w)
 }
 
-// slowsThrough reports whether TPOT rises through a window.
-func slowsThrough(w window) bool {
+// tpotRisesInWindow reports whether TPOT rises through a window.
+func tpotRisesInWindow(w window) bool {
 	tpots := appendLatencies(nil, w.samples, model.TPOT)
 	if len(tpots) < minGrowthRequests {
 		return false
@@ -116,10 +118,10 @@ func slowsThrough(w window) bool {
 	return max(tpot[2], tpot[3]) >= steadySlowdown*tpot[0]
 }
 
-// slowsDown reports whether TPOT rises through the steady window, or by more through the whole trial.
+// tpotRises reports whether TPOT rises through the steady window, or by more through the whole trial.
 // Far over capacity only the latter shows, since even early requests are still running when the batch is largest.
-func slowsDown(completed []model.Sample, steady window) bool {
-	if slowsThrough(steady) {
+func tpotRises(completed []model.Sample, steady window) bool {
+	if tpotRisesInWindow(steady) {
 		return true
 	}
 	tpots := appendLatencies(nil, completed, model.TPOT)
@@ -134,36 +136,37 @@ func slowsDown(completed []model.Sample, steady window) bool {
 
 // A backlog is the requests that the server had not yet got to when the schedule ended.
 type backlog struct {
-	requests int
-	cleared  float64 // when the server got to the last of them, in milliseconds
+	requests  int
+	clearedAt float64 // when the server got to the last of them, in milliseconds
 }
 
-// add counts a request if the server got to it after the schedule's end. reached is the time of its
+// addIfLate counts a request if the server got to it after the schedule's end. reached is the time of its
 // first or last token, less the time that it usually takes to get there.
-func (b *backlog) add(s *model.Sample, end, reached float64) {
-	sentAfterEnd := s.Turn > 1 && due(s) > end // a later turn waits for the reply before it, whatever the schedule
-	if reached > end && !sentAfterEnd {
+func (b *backlog) addIfLate(s *model.Sample, scheduleEnd, reached float64) {
+	sentAfterEnd := s.Turn > 1 && scheduledAt(s) > scheduleEnd // a later turn waits for the reply before it, whatever the schedule
+	if reached > scheduleEnd && !sentAfterEnd {
 		b.requests++
-		b.cleared = max(b.cleared, reached)
+		b.clearedAt = max(b.clearedAt, reached)
 	}
 }
 
-// servedShare estimates the share of the offered rate that the server sustained. byCapacity is the server's rate divided by the
-// offered rate, while it had at least as many requests in flight as at the schedule's end, less half the backlog.
+// sustainedShare estimates the share of the offered rate that the server sustained, in three ways: by the backlog's size,
+// by its time to clear, and by the server's rate while it was about as busy as at the schedule's end (byCapacity).
 //
-// The server fell behind only if the backlog's size and its time to clear agree, since each of the three can be bad luck.
-// Those two then overstate the share, because the early requests that set the usual times were held up too.
-func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float64 {
-	if b.cleared-scheduleMs < minQueueMillis {
+// Any one of them can be low by bad luck, so the server fell behind only if all three are. The result then rests on byCapacity.
+// The other two overstate the share, because the backlog is judged against the first requests, which were held up too.
+func (b backlog) sustainedShare(completed []model.Sample, scheduleMs float64) float64 {
+	if b.clearedAt-scheduleMs < minQueueMillis {
 		return 1
 	}
 	requests := float64(len(completed))
 	// A conversation has one request in the queue at a time, but will queue again for each of its turns.
-	arrivals := float64(max(conversations(completed), 1))
+	arrivals := float64(max(conversationsBegun(completed), 1))
 	turns := requests / arrivals
 	byCount := 1 - float64(b.requests)/arrivals
-	byTime := scheduleMs / (scheduleMs + turns*(b.cleared-scheduleMs))
-	byCapacity := busyRate(completed, inFlight(completed, scheduleMs)-b.requests/2) * scheduleMs / requests
+	byTime := scheduleMs / (scheduleMs + turns*(b.clearedAt-scheduleMs))
+	busyLevel := inFlight(completed, scheduleMs) - b.requests/2
+	byCapacity := busyRate(completed, busyLevel) * scheduleMs / requests
 	if atBest := max(byCount, byTime, byCapacity); atBest >= overloadedShare {
 		return min(atBest, 1)
 	}
@@ -175,8 +178,8 @@ func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float
 	return max(byCapacity, scheduleMs/lastEnd)
 }
 
-// conversations counts those that began among the samples. A request on its own is a conversation of one turn.
-func conversations(samples []model.Sample) int {
+// conversationsBegun counts the conversations that began among the samples. A request on its own is a conversation of one turn.
+func conversationsBegun(samples []model.Sample) int {
 	n := 0
 	for i := range samples {
 		if samples[i].Turn <= 1 {
@@ -268,7 +271,7 @@ func StillFilling(t *model.Trial) bool {
 // WhyBelowFullLoad says why a trial ended before its latencies had reached their true level, or returns "" if it did not.
 // The rate and concurrency are those of its load, and trace says whether that replays one.
 func WhyBelowFullLoad(t *model.Trial, rate float64, concurrency int, trace bool) string {
-	const leastUserShare = 0.9
+	const leastUserShare = 0.9 // t.Users counts the users who sent a request, and is 0 without conversations
 	switch {
 	case t.Users > 0 && float64(t.Users) < leastUserShare*float64(concurrency):
 		return fmt.Sprintf("only %d of its %d users sent a request; set a higher load.requests or load.duration", t.Users, concurrency)

@@ -80,8 +80,8 @@ func withOneBatch(baseMs, perRequestMs float64) queueModel {
 	}
 }
 
-// offer records an open loop that lasts the given seconds. Arrivals are evenly spaced if random is nil, and else Poisson.
-func offer(server queueModel, rate, seconds float64, random *rand.Rand) model.Recording {
+// simulateOpenLoop records an open loop that lasts the given seconds. Arrivals are evenly spaced if random is nil, and else Poisson.
+func simulateOpenLoop(server queueModel, rate, seconds float64, random *rand.Rand) model.Recording {
 	arrivals := make([]float64, int(math.Round(rate*seconds)))
 	for i := 1; i < len(arrivals); i++ {
 		arrivals[i] = 1000 * float64(i) / rate
@@ -119,12 +119,12 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		var flagged [2]float64
 		for i, load := range []float64{0.9, 1.1} {
-			even := Summarize(offer(c.server, load*c.capacity, 60, nil))
+			even := Summarize(simulateOpenLoop(c.server, load*c.capacity, 60, nil))
 			if rps, _ := even.Metrics.Get(model.RPS); even.QueueKeptGrowing.Value != (load > 1) || !statstest.Near(rps, min(load, 1)*c.capacity, 0.03) {
 				t.Errorf("%s, evenly at %v of capacity: grows is %v, and it serves %v req/s", c.name, load, even.QueueKeptGrowing.Value, rps)
 			}
 			for range trials {
-				if Summarize(offer(c.server, load*c.capacity, 60, random)).QueueKeptGrowing.Value {
+				if Summarize(simulateOpenLoop(c.server, load*c.capacity, 60, random)).QueueKeptGrowing.Value {
 					flagged[i] += 1 / float64(trials)
 				}
 			}
@@ -137,9 +137,9 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 	}
 }
 
-// converse records a minute of Poisson arrivals of conversations. Each turn follows the reply before it without a pause.
+// simulateConversations records a minute of Poisson arrivals of conversations. Each turn follows the reply before it without a pause.
 // The server must take requests in order, so that a later one changes no earlier one.
-func converse(server queueModel, rate float64, turns int, random *rand.Rand) model.Recording {
+func simulateConversations(server queueModel, rate float64, turns int, random *rand.Rand) model.Recording {
 	const seconds = 60
 	type turn struct {
 		due    float64
@@ -182,7 +182,7 @@ func TestSimulatedOverloadOfConversations(t *testing.T) {
 		overloaded := map[float64]int{} // by the load, as a share of capacity
 		for _, load := range []float64{0.9, 1.1, 1.3} {
 			for range trials {
-				if Summarize(converse(withSlots(8, 2000), load*capacity/float64(turns), turns, random)).QueueKeptGrowing.Value {
+				if Summarize(simulateConversations(withSlots(8, 2000), load*capacity/float64(turns), turns, random)).QueueKeptGrowing.Value {
 					overloaded[load]++
 				}
 			}
@@ -197,17 +197,17 @@ func TestSimulatedOverloadOfConversations(t *testing.T) {
 // Eight replies of 20 s outlast the trial, so the server never gets the load that would overwhelm it.
 func TestConversationsThatOutlastTheTrialAreStillFilling(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	if trial := Summarize(converse(withSlots(40, 20000), 0.4, 8, random)); !StillFilling(&trial) {
+	if trial := Summarize(simulateConversations(withSlots(40, 20000), 0.4, 8, random)); !StillFilling(&trial) {
 		t.Error("with replies of 20 s, it is taken for settled")
 	}
-	if trial := Summarize(converse(withSlots(40, 2000), 0.4, 8, random)); StillFilling(&trial) {
+	if trial := Summarize(simulateConversations(withSlots(40, 2000), 0.4, 8, random)); StillFilling(&trial) {
 		t.Error("with replies of 2 s, it is taken for unsettled")
 	}
 }
 
-// shareOneBatch records a minute of evenly spaced conversations of six turns, on a server that admits every request at once.
+// simulateBatchedConversations records a minute of evenly spaced conversations of six turns, on a server that admits every request at once.
 // A reply takes 100 ms, and 30 ms for each request in the batch, so the server's capacity is 33.3 requests a second.
-func shareOneBatch(load float64) model.Recording {
+func simulateBatchedConversations(load float64) model.Recording {
 	const turns, stepMs, lengthMs = 6, 5, 60_000
 	gapMs := turns * 30 / load
 	type running struct {
@@ -250,7 +250,7 @@ func shareOneBatch(load float64) model.Recording {
 
 func TestConversationsThatPileUpInABatchAreNotSteady(t *testing.T) {
 	for load, steady := range map[float64]bool{0.7: true, 0.9: true, 1.25: false, 1.5: false} {
-		trial := Summarize(shareOneBatch(load))
+		trial := Summarize(simulateBatchedConversations(load))
 		if trial.TooShort == steady || trial.QueueKeptGrowing.Value == steady {
 			t.Errorf("at %v of capacity, too short is %v and grows is %v", load, trial.TooShort, trial.QueueKeptGrowing.Value)
 		}
@@ -264,7 +264,7 @@ func TestABatchThatIsStillFillingIsNotOverload(t *testing.T) {
 	for _, baseMs := range []float64{2000, 10000, 20000} {
 		flagged := 0
 		for range trials {
-			if Summarize(offer(withOneBatch(baseMs, 200), 2, 60, random)).QueueKeptGrowing.Value {
+			if Summarize(simulateOpenLoop(withOneBatch(baseMs, 200), 2, 60, random)).QueueKeptGrowing.Value {
 				flagged++
 			}
 		}
@@ -286,7 +286,7 @@ func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
 		}
 		return samples
 	}
-	if !Summarize(offer(starving, 6, 60, nil)).QueueKeptGrowing.Value {
+	if !Summarize(simulateOpenLoop(starving, 6, 60, nil)).QueueKeptGrowing.Value {
 		t.Error("it is not called overloaded")
 	}
 }
@@ -305,7 +305,7 @@ func TestAServerFarOverCapacityIsOverloadedAndServesItsCapacity(t *testing.T) {
 		{"one batch", withOneBatch(1000, 200), 5, 0.1},
 	} {
 		for _, times := range []float64{1.3, 2, 3, 5, 10, 15, 30} {
-			trial := Summarize(offer(c.server, times*c.capacity, 60, nil))
+			trial := Summarize(simulateOpenLoop(c.server, times*c.capacity, 60, nil))
 			rps, _ := trial.Metrics.Get(model.RPS)
 			if !trial.QueueKeptGrowing.Value || !statstest.Near(rps, c.capacity, c.tolerance) {
 				t.Errorf("%s at %v times its capacity: grows is %v, and it serves %v req/s", c.name, times, trial.QueueKeptGrowing.Value, rps)
@@ -326,7 +326,7 @@ func TestAStallAtTheEndCostsOnlyItsOwnTime(t *testing.T) {
 		}
 		return samples
 	}
-	trial := Summarize(offer(stalling, 4, 60, nil))
+	trial := Summarize(simulateOpenLoop(stalling, 4, 60, nil))
 	if rps, _ := trial.Metrics.Get(model.RPS); !statstest.Near(rps, 3, 0.01) {
 		t.Errorf("240 requests in 80 s are %v req/s", rps)
 	}
@@ -334,14 +334,14 @@ func TestAStallAtTheEndCostsOnlyItsOwnTime(t *testing.T) {
 
 func TestABatchOverCapacityWithRepliesThatOutlastTheTrialIsNotTakenForSteady(t *testing.T) {
 	for _, baseMs := range []float64{10000, 20000, 40000} {
-		trial := Summarize(offer(withOneBatch(baseMs, 500), 2.2, 60, nil))
+		trial := Summarize(simulateOpenLoop(withOneBatch(baseMs, 500), 2.2, 60, nil))
 		if !trial.QueueKeptGrowing.Value && !StillFilling(&trial) {
 			t.Errorf("with replies of %v ms or more, TPOT goes %v", baseMs, trial.Sparkline.TPOT)
 		}
 	}
 	for name, r := range map[string]model.Recording{
-		"long replies at one pace": offer(withSlots(100, 40000), 2, 60, nil),
-		"a smoke test":             offer(withOneBatch(1000, 25), 20, 2, nil),
+		"long replies at one pace": simulateOpenLoop(withSlots(100, 40000), 2, 60, nil),
+		"a smoke test":             simulateOpenLoop(withOneBatch(1000, 25), 20, 2, nil),
 	} {
 		if trial := Summarize(r); !trial.TooShort || StillFilling(&trial) {
 			t.Errorf("%s: too short is %v, and TPOT goes %v", name, trial.TooShort, trial.Sparkline.TPOT)

@@ -15,8 +15,8 @@ const (
 	borrowedFreedom = 8
 )
 
-// pair sets Estimate.paired for each config that shares at least two sets of requests with others.
-func pair(estimates []*Estimate) {
+// pairTrials sets Estimate.paired for each config that shares at least two sets of requests with others.
+func pairTrials(estimates []*Estimate) {
 	cohorts := map[string][]*Estimate{}
 	for _, e := range estimates {
 		if len(e.observations) > 1 && e.cohort() != "" {
@@ -68,8 +68,8 @@ func pairCohort(cohort []*Estimate) {
 		}
 		e := m.estimate
 		e.pairedSets = m.distinctSets
-		// splitVariation separates the variance between server starts from that within them, which is the trial noise.
-		e.paired = new(e.splitVariation(m.observations))
+		// The variance within server starts is the trial noise.
+		e.paired = new(e.analyzeVariance(m.observations))
 		squares += e.paired.within.value * e.paired.within.freedom
 		freedom += e.paired.within.freedom * freeShare
 	}
@@ -80,6 +80,7 @@ func pairCohort(cohort []*Estimate) {
 		own := &m.estimate.paired.within
 		ownFreedom := own.freedom * freeShare
 		borrowed := min(freedom-ownFreedom, borrowedFreedom)
+		// Average the config's own variance with the cohort's, weighted by degrees of freedom.
 		own.value = (own.value*own.freedom + borrowed*squares/freedom) / (ownFreedom + borrowed)
 		// Comparing two configs adds their degrees of freedom, and the sum must not exceed the cohort's.
 		own.freedom = min(ownFreedom+borrowed, freedom/2)
@@ -93,11 +94,11 @@ func numberRequestSets(cohort []*Estimate) []requestSet {
 	for _, e := range cohort {
 		for i := range e.observations {
 			o := &e.observations[i]
-			manifest := e.trial(*o).RequestsHash
-			index, seen := indexes[manifest]
+			hash := e.trial(*o).RequestsHash
+			index, seen := indexes[hash]
 			if !seen {
 				index = int32(len(sets))
-				indexes[manifest] = index
+				indexes[hash] = index
 				sets = append(sets, requestSet{})
 			}
 			o.set = index

@@ -21,7 +21,7 @@ func Pool(recordings []model.Recording) model.Metrics {
 // PoolSteady pools the steady windows of the recordings, and also returns the figures of the whole trials.
 // If any recording has no steady window, pooled is of the whole trials and whole is nil.
 func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *model.Metrics) {
-	all := Pool(measuredAlike(recordings))
+	all := Pool(alignOlderRecordings(recordings))
 	windows := make([]window, len(recordings))
 	for i, r := range recordings {
 		w, ok := steadyWindow(r)
@@ -33,10 +33,10 @@ func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *mode
 	return poolWindows(windows), &all
 }
 
-// measuredAlike makes recordings from older versions comparable with newer ones. Both kinds meet when a saved run gains trials.
+// alignOlderRecordings makes recordings from older versions comparable with newer ones. Both kinds meet when a saved run gains trials.
 // Older samples lack Wait (time queued in the client) and Early (tokens that came with the first). If newer samples have waited,
 // the older ones' Late (time behind schedule) is used as Wait. If many tokens of newer ones came early, the older TPOTs are dropped.
-func measuredAlike(recordings []model.Recording) []model.Recording {
+func alignOlderRecordings(recordings []model.Recording) []model.Recording {
 	const negligibleShare = 0.02
 	var waits bool
 	var early, output int

@@ -12,8 +12,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-// recorded makes a trial of ten requests a second, and statstest.Request(ttft, tpot) a sample of 50 input and 100 output tokens.
-// So 39 requests succeed here in 4 s. missing stands for a figure that must be absent.
+// statstest.Recording makes a trial of ten requests a second, and Request(ttft, tpot) a sample of 50 input and 100 output tokens.
+// So 39 requests succeed here in 4 s. Missing stands for a figure that must be absent.
 func TestSummarize(t *testing.T) {
 	trial := Summarize(statstest.Recording(40, func(i int) model.Sample {
 		if i == 7 {
@@ -44,7 +44,7 @@ func TestRepliesOfOneTokenOrOnePieceHaveNoTPOT(t *testing.T) {
 	}
 }
 
-func TestGrowth(t *testing.T) {
+func TestRisingLatencyShowsAGrowingQueue(t *testing.T) {
 	for name, c := range map[string]struct {
 		ttfts, tpots [4]float64 // in each quarter of the trial
 		want         bool
@@ -144,7 +144,7 @@ func TestPoolEqualsAPlainCalculationOverAllSamples(t *testing.T) {
 	})
 }
 
-// summary makes a trial of 100 requests in 100 s, without samples. Means are weighted by requests, rates by time, and
+// statstest.Trial makes a trial of 100 requests in 100 s, without samples. Means are weighted by requests, rates by time, and
 // percentiles equally. A figure that one trial lacks, or a latency of 0, is missing from the result.
 func TestPoolSummaries(t *testing.T) {
 	p90, p99 := model.TTFT.At(model.P90), model.TTFT.At(model.P99)

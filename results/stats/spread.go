@@ -29,15 +29,15 @@ func TrialSpreadOf(c *model.Config, m model.Metric) TrialSpread {
 func (s TrialSpread) Variance() float64 { return s.SD * s.SD / float64(s.N) }
 
 // HalfWidth is half of the mean's 95% interval: the standard error times Student's t at 0.975. It needs two trials.
-func (s TrialSpread) HalfWidth() float64 { return s.uncertainty().bound(t975) }
+func (s TrialSpread) HalfWidth() float64 { return s.varianceOfMean().halfWidth(t975) }
 
 // Shortfall is Welch's 95% interval of how much worse s is than best, in the metric's unit. Each needs two trials.
 func (s TrialSpread) Shortfall(best TrialSpread, m model.Metric) Interval {
-	return Around(WorseBy(m, s.Mean, best.Mean), s.uncertainty().plus(best.uncertainty()).bound(t975))
+	return Around(WorseBy(m, s.Mean, best.Mean), s.varianceOfMean().plus(best.varianceOfMean()).halfWidth(t975))
 }
 
-// uncertainty is the variance of the mean, with its degrees of freedom.
-func (s TrialSpread) uncertainty() variance {
+// varianceOfMean is the variance of the mean, with its degrees of freedom.
+func (s TrialSpread) varianceOfMean() variance {
 	return variance{value: s.Variance(), freedom: float64(s.N - 1)}
 }
 

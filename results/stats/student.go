@@ -30,8 +30,8 @@ func (a variance) times(factor float64) variance {
 	return variance{value: a.value * factor, freedom: a.freedom}
 }
 
-// bound returns Student's t times the standard error: the half-width of an interval at the confidence of t.
-func (a variance) bound(t quantile) float64 { return t(a.freedom) * math.Sqrt(a.value) }
+// halfWidth returns Student's t times the standard error: the half-width of an interval at the confidence of t.
+func (a variance) halfWidth(t quantile) float64 { return t(a.freedom) * math.Sqrt(a.value) }
 
 // A quantile gives Student's t at one level, for some degrees of freedom.
 type quantile func(freedom float64) float64

@@ -35,7 +35,7 @@ func Summarize(r model.Recording) model.Trial {
 		t.Window = model.WholeTrial
 		t.TooShort = t.Invalid == ""
 	}
-	t.QueueKeptGrowing = grows(r, steady)
+	t.QueueKeptGrowing = queueKeepsGrowing(r, steady)
 	return t
 }
 
@@ -59,7 +59,7 @@ func countRequests(t *model.Trial, r model.Recording) {
 	sent := 0
 	failed := 0
 	for _, s := range r.Samples {
-		if s.Opening && r.Streams > 0 {
+		if s.Opening && r.Streams > 0 { // a user's first request, in a closed loop
 			t.Users++
 		}
 		if !s.OK() {

@@ -98,12 +98,12 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 
 // conversationWindow is the time in which all users were active. It leaves out the first request (Opening) of each user
 // who began with the trial, since the server never saw its history. It reports false if too few requests remain: fewer than
-// there are users, or than a tenth of the trial. So it does if an open loop has not settled in that time.
+// there are users, or than a tenth of the trial. It also reports false if an open loop's batch is still growing.
 func conversationWindow(r model.Recording) (window, bool) {
 	const leastRequests = 4
 	w := window{from: 1000 * r.FullLoad.From, to: 1000 * r.FullLoad.To}
-	w.first = firstDueAfter(r.Samples, w.from)
-	w.end = firstDueAfter(r.Samples, w.to)
+	w.first = firstScheduledAfter(r.Samples, w.from)
+	w.end = firstScheduledAfter(r.Samples, w.to)
 	w.samples = slices.DeleteFunc(slices.Clone(r.Samples[w.first:w.end]), func(s model.Sample) bool { return s.Opening })
 	if len(w.samples) < max(r.Streams, leastRequests, len(r.Samples)/10) {
 		return window{}, false
@@ -196,17 +196,17 @@ func openLoopWindow(r model.Recording) (window, bool) {
 		return window{}, false
 	}
 	length := 1000 * r.Schedule
-	reply := median(appendLatencies(nil, earlyRequests(completed), model.E2E))
-	w := window{from: reply, to: length - reply}
+	replyMs := median(appendLatencies(nil, earlyRequests(completed), model.E2E))
+	w := window{from: replyMs, to: length - replyMs}
 	if w.to-w.from < leastShare*length {
 		return window{}, false
 	}
-	w.first = firstDueAfter(r.Samples, w.from)
-	w.end = max(firstDueAfter(r.Samples, w.to), w.first)
+	w.first = firstScheduledAfter(r.Samples, w.from)
+	w.end = max(firstScheduledAfter(r.Samples, w.to), w.first)
 	w.samples = r.Samples[w.first:w.end]
 	// servedShare is the share of the offered rate that the server kept up with. Below 1, the work took longer than the schedule.
 	w.work = completedWork(r.Samples, r.Schedule/servedShare(completed, length, w))
-	w.addStarved(r.Samples[:w.first], 2*reply)
+	w.addStarved(r.Samples[:w.first], 2*replyMs)
 	return w, true
 }
 
@@ -223,12 +223,12 @@ func earlyRequests(samples []model.Sample) []model.Sample {
 	return samples[:min(max(len(samples)/10, 3), len(samples))]
 }
 
-// due is when a request was meant to be sent.
-func due(s *model.Sample) float64 { return s.Start - s.Late }
+// scheduledAt is when a request was meant to be sent.
+func scheduledAt(s *model.Sample) float64 { return s.Start - s.Late }
 
-func firstDueAfter(samples []model.Sample, ms float64) int {
+func firstScheduledAfter(samples []model.Sample, ms float64) int {
 	for i := range samples {
-		if due(&samples[i]) > ms {
+		if scheduledAt(&samples[i]) > ms {
 			return i
 		}
 	}

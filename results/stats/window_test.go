@@ -52,7 +52,7 @@ func burstAtFirst(streams, requests int) model.Recording {
 
 // The ten waves take 1.49 + 9*1.068 = 11.102 s. The steady window has the middle eight, which are 256 requests.
 // A wave reaches into 2 of the sparkline's 16 points.
-func TestTheOpeningBurstIsLeftOutAndKept(t *testing.T) {
+func TestTheOpeningBurstCountsOnlyInWholeTrialFigures(t *testing.T) {
 	trial := Summarize(burstAtFirst(32, 320))
 	statstest.WantFigures(t, trial.Metrics, statstest.Figures{ttftP99: 78, model.RPS: 32 / 1.068})
 	statstest.WantFigures(t, *trial.WholeMetrics, statstest.Figures{ttftP99: 500, model.RPS: 320 / 11.102})
@@ -74,12 +74,12 @@ func TestATrialOfUnderThreeWavesIsTooShort(t *testing.T) {
 // 18 requests a second are offered for 3 s to a server with ample slots, whose replies take 1000 ms. The whole trial lasts about
 // 4 s, so its rate is only about 13.5.
 func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
-	trial := Summarize(offer(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
+	trial := Summarize(simulateOpenLoop(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
 	statstest.WantFigures(t, trial.Metrics, statstest.Figures{model.RPS: 18})
 	if whole := valueOf(trial.WholeMetrics, model.RPS); whole > 14 || trial.QueueKeptGrowing.Value {
 		t.Errorf("whole, it serves %v req/s; grows is %v", whole, trial.QueueKeptGrowing.Value)
 	}
-	if brief := Summarize(offer(withSlots(1000, 1000), 18, 2, nil)); !brief.TooShort || brief.QueueKeptGrowing.Value {
+	if brief := Summarize(simulateOpenLoop(withSlots(1000, 1000), 18, 2, nil)); !brief.TooShort || brief.QueueKeptGrowing.Value {
 		t.Errorf("two seconds of replies that take one: %+v", brief)
 	}
 }
@@ -154,7 +154,7 @@ func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 
 // Older versions recorded Late (how long after its scheduled time a request was sent), but neither Wait (time queued in the
 // client) nor Early (tokens that came with the first). With those, TTFT is 20 + 1000 ms, and TPOT is 99 ms over 9 tokens.
-func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
+func TestPoolingWithAnOlderRecordingLowersNeitherTTFTNorTPOT(t *testing.T) {
 	older := statstest.Recording(10, func(int) model.Sample {
 		s := statstest.Request(20, 1)
 		s.Late = 1000
@@ -172,7 +172,7 @@ func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
 }
 
 // Of 10 requests in one second, 7 get all their tokens at once and so have no TPOT. Only the other 3 count as goodput.
-func TestRepliesThatCameAtOnceMeetNoLimitOnTPOTByDefault(t *testing.T) {
+func TestUnstreamedRepliesDoNotAutomaticallyMeetATPOTLimit(t *testing.T) {
 	r := statstest.Recording(10, func(i int) model.Sample {
 		if i < 3 {
 			return statstest.Request(100, 2)

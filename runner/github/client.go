@@ -15,10 +15,10 @@ import (
 const (
 	apiVersion = "2022-11-28"
 
-	answerTimeout   = 30 * time.Second
-	downloadTimeout = 10 * time.Minute
-	maxAnswerBytes  = 32 << 20
-	maxRedirects    = 5
+	responseTimeout  = 30 * time.Second
+	downloadTimeout  = 10 * time.Minute
+	maxResponseBytes = 32 << 20
+	maxRedirects     = 5
 
 	// maxLimitWait is the longest that a request waits for a rate limit to end. If it would take longer, the request fails.
 	maxLimitWait = 10 * time.Second
@@ -51,7 +51,7 @@ type Usage struct {
 // NewClient returns a client that has sent nothing yet.
 func NewClient(address Address, findEndpoint func() (Endpoint, error), now func() time.Time) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout = answerTimeout
+	transport.ResponseHeaderTimeout = responseTimeout
 	return &Client{address: address, findEndpoint: findEndpoint, now: now, http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 
@@ -119,13 +119,13 @@ func (c *Client) send(ctx context.Context, r request) error {
 	if c.limited != nil && c.now().Before(c.limited.Until) {
 		return c.limited
 	}
-	timeout := answerTimeout
+	timeout := responseTimeout
 	if r.download {
 		timeout = downloadTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	outgoing, err := c.build(ctx, r)
+	outgoing, err := c.newHTTPRequest(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -138,10 +138,10 @@ func (c *Client) send(ctx context.Context, r request) error {
 	}
 	defer response.Body.Close()
 	if !r.download {
-		c.count(response)
+		c.countUsage(response)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices && response.StatusCode != http.StatusNotModified {
-		return c.refusal(response) // the error for this status
+		return c.errorFromResponse(response)
 	}
 	if r.read == nil {
 		return nil
@@ -150,7 +150,7 @@ func (c *Client) send(ctx context.Context, r request) error {
 	return r.read(response)
 }
 
-func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
+func (c *Client) newHTTPRequest(ctx context.Context, r request) (*http.Request, error) {
 	if c.endpoint.URL == "" {
 		endpoint, err := c.findEndpoint()
 		if err != nil {
@@ -175,7 +175,7 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 	return outgoing, nil
 }
 
-func (c *Client) count(response *http.Response) {
+func (c *Client) countUsage(response *http.Response) {
 	c.usage.Requests++
 	free := response.StatusCode == http.StatusNotModified && c.endpoint.Token != "" // GitHub does not charge an authorized 304
 	if !free {

@@ -69,8 +69,8 @@ func HasStatus(err error, code int) bool {
 
 const howToLogIn = "run `gh auth login` or set GH_TOKEN"
 
-// refusal turns a response with an error status into an error. If that is a rate limit, the client remembers it.
-func (c *Client) refusal(response *http.Response) error {
+// errorFromResponse turns a response with an error status into an error. If that is a rate limit, the client remembers it.
+func (c *Client) errorFromResponse(response *http.Response) error {
 	var body struct {
 		Message string `json:"message"`
 	}

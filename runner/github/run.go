@@ -32,7 +32,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 		if response.StatusCode == http.StatusNotModified {
 			return nil
 		}
-		body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+		body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 		if err != nil {
 			return err
 		}

@@ -10,9 +10,9 @@ import (
 // In a matrix of more rows than maxCandidates, choosing the next row to run looks only at the rows near the best
 // so far (the leaders), and at a fresh sample of the others. So the time for a choice does not grow with the matrix.
 const (
-	maxCandidates = 5000
-	leaderCount   = 5
-	nearby        = 3 // a row is near a leader if at most this many settings differ
+	maxCandidates   = 5000
+	leaderCount     = 5
+	maxNearDistance = 3 // a row is near a leader if at most this many settings differ
 )
 
 // candidates returns rows that have not been started, in an order that the seed decides.
@@ -23,22 +23,22 @@ func (p *Problem) candidates(state State) []int {
 		taken[row] = true
 	}
 	random := rand.New(rand.NewPCG(p.Seed, uint64(len(started))))
-	open := slices.DeleteFunc(random.Perm(len(taken)), func(row int) bool { return taken[row] })
-	if len(open) <= maxCandidates {
-		return open
+	untried := slices.DeleteFunc(random.Perm(len(taken)), func(row int) bool { return taken[row] })
+	if len(untried) <= maxCandidates {
+		return untried
 	}
 	leaders := leaders(state.Results)
-	byDistance := make([][]int, nearby+2) // the last holds the rows that are not nearby
-	for _, row := range open {
-		distance := nearby + 1
+	byDistance := make([][]int, maxNearDistance+2) // the last holds the rows that are not nearby
+	for _, row := range untried {
+		distance := maxNearDistance + 1
 		for _, leader := range leaders {
 			distance = min(distance, p.Space.differences(row, leader))
 		}
 		byDistance[distance] = append(byDistance[distance], row)
 	}
-	near := slices.Concat(byDistance[:nearby+1]...)
+	near := slices.Concat(byDistance[:maxNearDistance+1]...)
 	near = near[:min(len(near), maxCandidates/2)]
-	return append(near, open[:maxCandidates-len(near)]...)
+	return append(near, untried[:maxCandidates-len(near)]...)
 }
 
 // leaders returns the rows with the best results. The objective is the figure that tuning maximizes.

@@ -13,7 +13,7 @@ type front []LoadResult
 func frontOf(points []LoadResult) (f front) {
 	sorted := slices.SortedFunc(slices.Values(points), func(a, b LoadResult) int { return cmp.Compare(b.Speed, a.Speed) })
 	for _, point := range sorted {
-		if point.passes() && (len(f) == 0 || point.Objective > f[len(f)-1].Objective) {
+		if point.meetsLimits() && (len(f) == 0 || point.Objective > f[len(f)-1].Objective) {
 			f = append(f, point)
 		}
 	}
@@ -50,16 +50,16 @@ const tieBreak = 1e-6
 // a share. An optimistic forecast is one standard deviation above the mean.
 func (o *predictions) frontierScorer() scorer {
 	speed := o.forecastFigure(speedOf)
-	points := make([][]LoadResult, o.workloads())
+	points := make([][]LoadResult, o.workloadCount())
 	for workload := range points {
-		topSpeed := o.reference(workload, speedOf)
-		topObjective := o.reference(workload, objectiveOf)
+		topSpeed := o.bestValue(workload, speedOf)
+		topObjective := o.bestValue(workload, objectiveOf)
 		for _, point := range frontOf(o.loadResultsOf(o.ran, workload)) {
 			points[workload] = append(points[workload], LoadResult{Speed: point.Speed / topSpeed, Objective: point.Objective / topObjective})
 		}
 	}
 	// Count the expected points of running rows, so that parallel jobs do not all go after the same gap.
-	o.forLikelyRunning(func(i, load int) {
+	o.forRunningLikelyToMeetLimits(func(i, load int) {
 		expected := LoadResult{Speed: unsquash(speed[load].mean[i]), Objective: unsquash(o.objective[load].mean[i])}
 		workload := o.Loads[load].Workload
 		points[workload] = append(points[workload], expected)

@@ -40,7 +40,7 @@ func (k kernel) factors(s *Space, a, value int, rows []int) []float64 {
 }
 
 const (
-	usualWeight = 0.2 // the median of a weight's prior
+	priorMedianWeight = 0.2
 	// weightSpread is the standard deviation of a weight's logarithm, before any row has run.
 	weightSpread = 1.0
 	// maxRowsToLearnFrom bounds the time that learning takes. More rows would hardly move the weights.
@@ -48,7 +48,7 @@ const (
 )
 
 // weightsTried range from a setting with almost no effect to one that dominates.
-var weightsTried = []float64{0.0125, 0.05, 0.1, usualWeight, 0.4, 0.8}
+var weightsTried = []float64{0.0125, 0.05, 0.1, priorMedianWeight, 0.4, 0.8}
 
 // learnKernel finds out, one axis at a time, which settings matter to the targets. A target holds a figure to predict for each of rows.
 // Each weight is the posterior mean over weightsTried, so a few rows move it only a little.
@@ -58,13 +58,13 @@ func learnKernel(s *Space, rows []int, targets [][]float64) kernel {
 	for i := range targets {
 		targets[i] = targets[i][:len(rows)]
 	}
-	k := kernel(slices.Repeat([]float64{usualWeight}, len(s.axes)))
+	k := kernel(slices.Repeat([]float64{priorMedianWeight}, len(s.axes)))
 	logPosterior := make([]float64, len(weightsTried))
 	for a := range k {
 		for i, weight := range weightsTried {
 			k[a] = weight
-			z := math.Log(weight/usualWeight) / weightSpread
-			logPosterior[i] = fit(s, k, rows, nil).logLikelihood(targets) - z*z/2 // the likelihood of a Gaussian process with k, times the prior
+			z := math.Log(weight/priorMedianWeight) / weightSpread
+			logPosterior[i] = fitGaussianProcess(s, k, rows, nil).logLikelihood(targets) - z*z/2 // log likelihood plus log prior
 		}
 		total := floats.LogSumExp(logPosterior)
 		k[a] = 0

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// estimateLeftOut returns the results with estimates for the loads that stopping early left out after a missed limit.
-// A Gaussian process needs a figure of every row, and a made-up bad one would put it off the similar rows that just meet the limit,
-// among which the best usually is. An estimate misses the limit too, so it never counts as the best.
-func (p *Problem) estimateLeftOut(ran []Result) []Result {
+// estimateSkippedLoads returns the results with estimates for the loads that stopping early left out after a missed limit.
+// A Gaussian process needs a figure for every row. An arbitrary bad one would lower its forecasts for the similar rows that just
+// meet the limit, and the best row is usually one of those. An estimate misses the limit too, so it never counts as the best.
+func (p *Problem) estimateSkippedLoads(ran []Result) []Result {
 	estimated := slices.Clone(ran)
 	for i, result := range ran {
 		estimated[i].Loads = slices.Clone(result.Loads)
@@ -29,8 +29,8 @@ func (p *Problem) estimateLeftOut(ran []Result) []Result {
 func (p *Problem) worstMiss(result Result, like Load) (missed int, found bool) {
 	worst := 1.0
 	for load, point := range result.Loads {
-		if p.Loads[load] == like && point.measured() && point.worstLimit() > worst {
-			worst = point.worstLimit()
+		if p.Loads[load] == like && point.measured() && point.worstLimitRatio() > worst {
+			worst = point.worstLimitRatio()
 			missed = load
 		}
 	}
@@ -40,18 +40,18 @@ func (p *Problem) worstMiss(result Result, like Load) (missed int, found bool) {
 // extrapolate carries a point from one load to another. Each figure changes as it does in the rows that ran both loads.
 func extrapolate(point LoadResult, ran []Result, from, to int) LoadResult {
 	estimate := LoadResult{
-		Objective: point.Objective * usualChange(ran, from, to, objectiveOf),
-		Speed:     point.Speed * usualChange(ran, from, to, speedOf),
+		Objective: point.Objective * meanRatio(ran, from, to, objectiveOf),
+		Speed:     point.Speed * meanRatio(ran, from, to, speedOf),
 	}
 	for limit, ratio := range point.Limits {
-		change := usualChange(ran, from, to, func(p LoadResult) float64 { return p.limitRatio(limit) })
+		change := meanRatio(ran, from, to, func(p LoadResult) float64 { return p.limitRatio(limit) })
 		estimate.Limits = append(estimate.Limits, ratio*max(change, 1))
 	}
 	return estimate
 }
 
-// usualChange is the geometric mean of a figure at one load over that at another. It is 1 if no row has both.
-func usualChange(ran []Result, from, to int, figure func(LoadResult) float64) float64 {
+// meanRatio is the geometric mean of a figure at one load over that at another. It is 1 if no row has both.
+func meanRatio(ran []Result, from, to int, figure func(LoadResult) float64) float64 {
 	var sum, count float64
 	for _, result := range ran {
 		before := figure(result.Loads[from])

@@ -10,10 +10,10 @@ import (
 // The objective is the figure to maximize, and a point is a row's figures at one load.
 type predictions struct {
 	*Problem
-	ran        []Result // the results, one for each finished row, that have figures
-	running    []int    // indexes into the matrix, as in rows
-	rows       []int
-	candidates int // how many of rows, from the first, are candidates
+	ran            []Result // the results, one for each finished row, that have figures
+	running        []int    // indexes into the matrix, as in rows
+	rows           []int
+	candidateCount int // how many of rows, from the first, are candidates
 
 	objective []forecast   // by load; relative to the best of the load's workload, which is 0
 	limits    [][]forecast // by load and limit; below 0 means that the limit is met
@@ -36,7 +36,7 @@ func unsquash(target float64) float64 { return math.Exp(figureScale * math.Sinh(
 const missedLimit = math.E
 
 func (p *Problem) forecast(state State, ran []Result, candidates []int) *predictions {
-	o := &predictions{Problem: p, ran: ran, running: state.Running, rows: slices.Concat(candidates, state.Running), candidates: len(candidates)}
+	o := &predictions{Problem: p, ran: ran, running: state.Running, rows: slices.Concat(candidates, state.Running), candidateCount: len(candidates)}
 	o.objective = o.forecastFigure(objectiveOf)
 	o.forecastLimits()
 	if len(ran) < len(state.Results) {
@@ -56,7 +56,7 @@ func (p *Problem) forecast(state State, ran []Result, candidates []int) *predict
 func (o *predictions) predict(results []Result, targets [][]float64) []forecast {
 	measured := rowsOf(results)
 	kernel := learnKernel(o.Space, measured, targets) // Space holds the settings of each row
-	return fit(o.Space, kernel, measured, o.running).forecast(o.rows, targets)
+	return fitGaussianProcess(o.Space, kernel, measured, o.running).forecast(o.rows, targets)
 }
 
 func objectiveOf(p LoadResult) float64 { return p.Objective }
@@ -67,14 +67,15 @@ func speedOf(p LoadResult) float64 { return p.Speed }
 // forecastFigure forecasts a figure at each load. Where a row lacks the figure at a load, its worst value at another load stands in.
 func (o *predictions) forecastFigure(figure func(LoadResult) float64) []forecast {
 	targets := make([][]float64, len(o.Loads))
-	for workload := range o.workloads() {
-		reference := o.reference(workload, figure)
+	for workload := range o.workloadCount() {
+		reference := o.bestValue(workload, figure)
 		fallback := cmp.Or(lowest(o.loadResultsOf(o.ran, workload), figure), reference)
 		for _, result := range o.ran {
 			worst := cmp.Or(lowest(o.loadResultsOf([]Result{result}, workload), figure), fallback)
 			for load, point := range result.Loads {
 				if o.Loads[load].Workload == workload {
-					targets[load] = append(targets[load], squash(cmp.Or(figure(point), worst)/reference, figureScale))
+					ratio := cmp.Or(figure(point), worst) / reference
+					targets[load] = append(targets[load], squash(ratio, figureScale))
 				}
 			}
 		}
@@ -82,12 +83,12 @@ func (o *predictions) forecastFigure(figure func(LoadResult) float64) []forecast
 	return o.predict(o.ran, targets)
 }
 
-// reference is the value that a figure's targets are measured against: the highest that meets the limits, if any does.
-func (o *predictions) reference(workload int, figure func(LoadResult) float64) float64 {
+// bestValue is a figure's highest value that meets the limits, or its highest of all if none does. Targets are ratios to it.
+func (o *predictions) bestValue(workload int, figure func(LoadResult) float64) float64 {
 	var passing, overall float64
 	for _, point := range o.loadResultsOf(o.ran, workload) {
 		overall = max(overall, figure(point))
-		if point.passes() {
+		if point.meetsLimits() {
 			passing = max(passing, figure(point))
 		}
 	}
@@ -136,16 +137,16 @@ func (o *predictions) limitTarget(load, limit int) []float64 {
 	return target
 }
 
-// chanceToRun is the probability that the i-th row gives figures.
-func (o *predictions) chanceToRun(i int) float64 {
+// chanceOfNoFailure is the probability that the i-th row gives figures.
+func (o *predictions) chanceOfNoFailure(i int) float64 {
 	if o.failure == nil {
 		return 1
 	}
 	return o.failure.chanceBelowZero(i)
 }
 
-// chanceToPass is the probability that the i-th row meets every limit of a load.
-func (o *predictions) chanceToPass(i, load int) float64 {
+// chanceToMeetLimits is the probability that the i-th row meets every limit of a load.
+func (o *predictions) chanceToMeetLimits(i, load int) float64 {
 	chance := 1.0
 	for _, limit := range o.limits[load] {
 		chance *= limit.chanceBelowZero(i)
@@ -153,12 +154,12 @@ func (o *predictions) chanceToPass(i, load int) float64 {
 	return chance
 }
 
-// forLikelyRunning visits each running row at each load where it will probably meet the limits.
+// forRunningLikelyToMeetLimits visits each running row at each load where it will probably meet the limits.
 // Counting their expected results as achieved keeps parallel jobs from all going after the same gain.
-func (o *predictions) forLikelyRunning(visit func(i, load int)) {
-	for i := o.candidates; i < len(o.rows); i++ {
+func (o *predictions) forRunningLikelyToMeetLimits(visit func(i, load int)) {
+	for i := o.candidateCount; i < len(o.rows); i++ {
 		for load := range o.Loads {
-			if o.chanceToRun(i)*o.chanceToPass(i, load) > 0.5 {
+			if o.chanceOfNoFailure(i)*o.chanceToMeetLimits(i, load) > 0.5 {
 				visit(i, load)
 			}
 		}
@@ -170,13 +171,13 @@ type scorer func(i int) float64
 
 // sumOverWorkloads scores a row by its most promising load in each workload: the highest gain times chance to meet the limits.
 func (o *predictions) sumOverWorkloads(gain func(i, load int) float64) scorer {
-	byWorkload := make([]float64, o.workloads())
+	byWorkload := make([]float64, o.workloadCount())
 	return func(i int) (sum float64) {
 		clear(byWorkload)
 		for load := range o.Loads {
 			best := &byWorkload[o.Loads[load].Workload]
 			if loadGain := gain(i, load); loadGain > *best {
-				*best = max(*best, loadGain*o.chanceToPass(i, load))
+				*best = max(*best, loadGain*o.chanceToMeetLimits(i, load))
 			}
 		}
 		for _, best := range byWorkload {
@@ -186,15 +187,15 @@ func (o *predictions) sumOverWorkloads(gain func(i, load int) float64) scorer {
 	}
 }
 
-// bestScorer scores rows by their expected improvement over the best. Until some row meets the limits,
+// improvementScorer scores rows by their expected improvement over the best. Until some row meets the limits,
 // it scores them by their chance to meet them.
-func (o *predictions) bestScorer() (scorer, Reason) {
-	hasBest := make([]bool, o.workloads())
+func (o *predictions) improvementScorer() (scorer, Reason) {
+	hasBest := make([]bool, o.workloadCount())
 	for workload := range hasBest {
 		hasBest[workload] = bestObjective(o.loadResultsOf(o.ran, workload)) > 0
 	}
-	thresholds := make([]float64, o.workloads()) // the targets to beat: 0, the best so far, or more if a running row is expected to do better
-	o.forLikelyRunning(func(i, load int) {
+	thresholds := make([]float64, o.workloadCount()) // the targets to beat: 0, the best so far, or more if a running row is expected to do better
+	o.forRunningLikelyToMeetLimits(func(i, load int) {
 		workload := o.Loads[load].Workload
 		thresholds[workload] = max(thresholds[workload], o.objective[load].mean[i])
 	})

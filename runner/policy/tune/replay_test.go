@@ -19,11 +19,11 @@ type replay struct {
 	random  *rand.Rand
 	state   State
 	batches int // how many times a set of parallel rows has run
-	// stopEarly leaves out a row's loads after the first that misses a limit by clearMiss. A table lists its loads from the lightest.
+	// stopEarly leaves out a row's loads after the first that misses a limit by stopEarlyRatio. A table lists its loads from the lightest.
 	stopEarly bool
 }
 
-const clearMiss = 1.25
+const stopEarlyRatio = 1.25
 
 func newReplay(tb table, seed int) *replay {
 	tb.problem.Seed = uint64(seed)
@@ -60,7 +60,7 @@ func (r *replay) measure(row int) Result {
 			point.Limits = append(point.Limits, noisy(ratio))
 		}
 		result.Loads[load] = point
-		if r.stopEarly && point.worstLimit() > clearMiss {
+		if r.stopEarly && point.worstLimitRatio() > stopEarlyRatio {
 			break
 		}
 	}
@@ -69,25 +69,25 @@ func (r *replay) measure(row int) Result {
 
 func (r *replay) starts() float64 { return float64(len(r.state.Results)) }
 
-// isRight returns a test of whether the winner so far (one row at one load) is truly within 5% of the best, and at most 2% over its limits.
-func (r *replay) isRight() func() bool {
+// foundBestCheck returns a test of whether the winner so far (one row at one load) is truly within 5% of the best, and at most 2% over its limits.
+func (r *replay) foundBestCheck() func() bool {
 	best := bestObjective(r.problem.loadResultsOf(r.truth, 0)) // in workload 0
 	return func() bool {
 		var measured, truth LoadResult
 		for _, result := range r.state.Results {
 			for load, point := range result.Loads {
-				if point.passes() && point.Objective > measured.Objective {
+				if point.meetsLimits() && point.Objective > measured.Objective {
 					measured = point
 					truth = r.truth[result.Row].Loads[load]
 				}
 			}
 		}
-		return truth.Objective >= 0.95*best && truth.worstLimit() <= 1.02
+		return truth.Objective >= 0.95*best && truth.worstLimitRatio() <= 1.02
 	}
 }
 
-// coversFrontier returns a test of whether the rows that ran truly have 95% of the frontier's area.
-func (r *replay) coversFrontier() func() bool {
+// coversFrontierCheck returns a test of whether the rows that ran truly have 95% of the frontier's area.
+func (r *replay) coversFrontierCheck() func() bool {
 	whole := frontOf(r.problem.loadResultsOf(r.truth, 0)).area()
 	return func() bool {
 		var truths []Result
@@ -129,10 +129,10 @@ func TestReplayFindsTheBestInFewStarts(t *testing.T) {
 		var startsByOne, startsByFour, batches []float64
 		for seed := range seeds {
 			r := newReplay(tb, seed)
-			r.runUntil(1, r.isRight())
+			r.runUntil(1, r.foundBestCheck())
 			startsByOne = append(startsByOne, r.starts())
 			r = newReplay(tb, seed)
-			r.runUntil(4, r.isRight())
+			r.runUntil(4, r.foundBestCheck())
 			startsByFour = append(startsByFour, r.starts())
 			batches = append(batches, float64(r.batches))
 		}
@@ -166,7 +166,7 @@ func TestReplayTakesNoMoreStartsWhenLoadsAreLeftOut(t *testing.T) {
 			for seed := range seeds {
 				r := newReplay(tb, seed)
 				r.stopEarly = stopEarly
-				r.runUntil(1, r.isRight())
+				r.runUntil(1, r.foundBestCheck())
 				starts = append(starts, r.starts())
 			}
 			return median(starts)
@@ -180,7 +180,7 @@ func TestReplayTakesNoMoreStartsWhenLoadsAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestReplayStopsByItselfWhenItIsRight(t *testing.T) {
+func TestReplayUsuallyHasTheBestRowWhenItStopsByItself(t *testing.T) {
 	tables, seeds := tablesAndSeeds(t)
 	var shares []float64
 	for _, tb := range tables {
@@ -190,7 +190,7 @@ func TestReplayStopsByItselfWhenItIsRight(t *testing.T) {
 			r := newReplay(tb, seed)
 			r.run(1, func() bool { return r.problem.Settled(r.state.Results) })
 			starts = append(starts, r.starts())
-			if r.isRight()() {
+			if r.foundBestCheck()() {
 				right++
 			}
 		}
@@ -216,7 +216,7 @@ func TestReplayCoversTheFrontierInFewStarts(t *testing.T) {
 		var starts []float64
 		for seed := range seeds {
 			r := newReplay(tb.forFrontier(), seed)
-			r.runUntil(1, r.coversFrontier())
+			r.runUntil(1, r.coversFrontierCheck())
 			starts = append(starts, r.starts())
 		}
 		t.Logf("%-16s 95%% of the area after %4.1f starts", tb.name, median(starts))

@@ -23,7 +23,7 @@ func (p *Problem) Settled(results []Result) bool {
 // SinceProgress counts the results after the last one that made progress in some workload.
 func (p *Problem) SinceProgress(results []Result) int {
 	last := 0
-	for workload := range p.workloads() {
+	for workload := range p.workloadCount() {
 		var reached progress
 		var points []LoadResult
 		for i := range results {
@@ -50,7 +50,7 @@ func (p *Problem) progressOf(points []LoadResult) progress {
 		reached.value = frontOf(points).area()
 	}
 	for _, point := range points {
-		reached.nearness = max(reached.nearness, 1/max(point.worstLimit(), 1)) // worstLimit is the highest ratio of a figure to its limit
+		reached.nearness = max(reached.nearness, 1/max(point.worstLimitRatio(), 1)) // a ratio is a figure over its limit
 	}
 	return reached
 }

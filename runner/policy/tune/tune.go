@@ -50,9 +50,9 @@ type LoadResult struct {
 
 func (p LoadResult) measured() bool { return p.Objective > 0 }
 
-func (p LoadResult) passes() bool { return p.measured() && p.worstLimit() <= 1 }
+func (p LoadResult) meetsLimits() bool { return p.measured() && p.worstLimitRatio() <= 1 }
 
-func (p LoadResult) worstLimit() (worst float64) {
+func (p LoadResult) worstLimitRatio() (worst float64) {
 	for _, ratio := range p.Limits {
 		worst = max(worst, ratio)
 	}
@@ -105,9 +105,9 @@ func (p *Problem) Next(state State) (Choice, bool) {
 	if len(started) < initialRows || len(ran) < initialResults {
 		return Choice{Row: p.initialRow(candidates, started), Reason: Explore}, true
 	}
-	filledIn := p.estimateLeftOut(ran) // with estimates for the loads that a row skipped after it missed a limit
+	filledIn := p.estimateSkippedLoads(ran) // a row skips its heavier loads after it misses a limit
 	predictions := p.forecast(state, filledIn, candidates)
-	score, reason := predictions.bestScorer() // by expected improvement, or by the chance to meet the limits if no row has
+	score, reason := predictions.improvementScorer() // until some row meets the limits, it scores the chance to meet them
 	if p.Frontier && reason != MeetLimits {
 		score = predictions.frontierScorer()
 		reason = ExtendFrontier
@@ -115,7 +115,7 @@ func (p *Problem) Next(state State) (Choice, bool) {
 	choice := Choice{Row: candidates[0], Reason: reason}
 	highest := 0.0
 	for i, row := range candidates {
-		value := score(i) * predictions.chanceToRun(i) / math.Pow(p.cost(row), costExponent)
+		value := score(i) * predictions.chanceOfNoFailure(i) / math.Pow(p.cost(row), costExponent)
 		if value > highest {
 			choice.Row = row
 			highest = value
@@ -131,7 +131,7 @@ func (p *Problem) cost(row int) float64 {
 	return p.Costs[row]
 }
 
-func (p *Problem) workloads() (count int) {
+func (p *Problem) workloadCount() (count int) {
 	for _, load := range p.Loads {
 		count = max(count, load.Workload+1)
 	}
@@ -164,7 +164,7 @@ func (p *Problem) loadResultsOf(results []Result, workload int) (points []LoadRe
 // bestObjective is the highest among the points that meet their limits, or 0.
 func bestObjective(points []LoadResult) (best float64) {
 	for _, point := range points {
-		if point.passes() {
+		if point.meetsLimits() {
 			best = max(best, point.Objective)
 		}
 	}

@@ -54,7 +54,7 @@ func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
 	var starts []float64
 	for seed := range 5 {
 		r := newReplay(tb, seed)
-		r.runUntil(1, r.isRight()) // one job at a time, until the winner so far is within 5% of the true best
+		r.runUntil(1, r.foundBestCheck()) // one job at a time, until the winner so far is within 5% of the true best
 		starts = append(starts, r.starts())
 	}
 	// One row in 35 is as good as the best, so half of all random searches take 24 starts.
@@ -63,7 +63,7 @@ func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
 	}
 }
 
-// The kernel of the Gaussian process has a weight for each setting, which says how much it matters. usualWeight is the prior's median.
+// The kernel of the Gaussian process has a weight for each setting, which says how much it matters.
 func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 	tb := grid([]int{7, 4, 3, 3}, batching)
 	var rows []int
@@ -73,7 +73,7 @@ func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 		target = append(target, math.Log(tb.truth[row].Loads[0].Objective))
 	}
 	k := learnKernel(tb.problem.Space, rows, [][]float64{target})
-	if k[0] < usualWeight || max(k[2], k[3]) > min(k[1], usualWeight/2) {
+	if k[0] < priorMedianWeight || max(k[2], k[3]) > min(k[1], priorMedianWeight/2) {
 		t.Errorf("weights %.3f: want the first high and the last two low", k)
 	}
 }
@@ -124,9 +124,9 @@ func TestALoadThatWasLeftOutIsEstimatedFromTheMiss(t *testing.T) {
 		{Loads: []LoadResult{{}, point(160, 1.5), point(90, 0.9), {}}},
 		{Loads: []LoadResult{{}, point(180, 0.7), point(95, 0.6), {}}},
 	}
-	estimated := problem.estimateLeftOut(ran)
+	estimated := problem.estimateSkippedLoads(ran)
 	// In the first row the heaviest load has 1.5 times the objective of the next, and twice the latency.
-	if got := estimated[1].Loads[0]; math.Abs(got.Objective-240) > 1e-9 || math.Abs(got.worstLimit()-3) > 1e-9 {
+	if got := estimated[1].Loads[0]; math.Abs(got.Objective-240) > 1e-9 || math.Abs(got.worstLimitRatio()-3) > 1e-9 {
 		t.Errorf("got %v, want an objective of 240 at 3 times the limit", got)
 	}
 	if estimated[1].Loads[3].measured() || estimated[2].Loads[0].measured() || ran[1].Loads[0].measured() {
@@ -146,10 +146,10 @@ func TestAnEstimateIsFiniteAndNeverMeetsTheLimits(t *testing.T) {
 				ran[i].Loads = append(ran[i].Loads, LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: limits})
 			}
 		}
-		for i, result := range problem.estimateLeftOut(ran) {
+		for i, result := range problem.estimateSkippedLoads(ran) {
 			for load, point := range result.Loads {
 				sum := point.Objective + point.Speed + point.limitRatio(0)
-				if math.IsNaN(sum) || math.IsInf(sum, 0) || point.passes() != ran[i].Loads[load].passes() {
+				if math.IsNaN(sum) || math.IsInf(sum, 0) || point.meetsLimits() != ran[i].Loads[load].meetsLimits() {
 					t.Fatalf("%v became %v", ran[i].Loads[load], point)
 				}
 			}
@@ -157,7 +157,7 @@ func TestAnEstimateIsFiniteAndNeverMeetsTheLimits(t *testing.T) {
 	})
 }
 
-func TestAnyHistoryGivesAFreshRowAndTheSameOneAgain(t *testing.T) {
+func TestNextIsDeterministicAndChoosesAnUntriedRow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 1, 3, 1e12})
 		tb := grid([]int{4, 3, 2}, func([]int) LoadResult {

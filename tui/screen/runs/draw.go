@@ -23,16 +23,16 @@ const (
 )
 
 type layout struct {
-	title, pane, problem ui.Rect
-	header, rows         ui.Rect
-	bestLine             ui.Rect // a line for the selected run's best config, if the "best" column does not fit
-	columns              ui.Table
+	title, pane, errorLine ui.Rect
+	header, rows           ui.Rect
+	bestLine               ui.Rect // a line for the selected run's best config, if the "best" column does not fit
+	columns                ui.Table
 }
 
 func (s *Screen) layout() (l layout) {
 	l.title, l.pane = s.area.CutTop(1)
 	if s.err != nil {
-		l.pane, l.problem = l.pane.CutBottom(1)
+		l.pane, l.errorLine = l.pane.CutBottom(1)
 	}
 	l.header, l.rows = l.pane.Inside().CutTop(1)
 	columns := s.columns()
@@ -50,7 +50,7 @@ func (s *Screen) columns() ui.Table {
 	bestWidth := len("best")
 	startedWidth := len("started")
 	for _, run := range s.list.Shown {
-		nameWidth = max(nameWidth, gutter+len(run.Name)+len(tag(run)))
+		nameWidth = max(nameWidth, gutter+len(run.Name)+len(tagIfSimulated(run)))
 		bestWidth = max(bestWidth, len(run.BestConfig)+ui.ColumnGap+len(run.BestFigure))
 		if run.Status != nil {
 			startedWidth = max(startedWidth, len(report.Clock(run.Created, run.Status.Now)))
@@ -74,7 +74,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	const titleReserve = 14 // cells for the program's name and the spacing
 	f.Text(l.title.Inset(1, 0), ui.Bold.Render("sweeptui")+"  "+ui.Faint.Render(ui.Shorten(s.catalog.Location(), l.title.W-titleReserve)))
 	if s.err != nil {
-		f.Text(l.problem.Inset(1, 0), ui.Caution(s.err.Error()))
+		f.Text(l.errorLine.Inset(1, 0), ui.Caution(s.err.Error()))
 	}
 	title := ui.Join("Runs", s.list.Filter.Label())
 	if len(s.list.Shown) == 0 {
@@ -90,7 +90,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 }
 
 func (s *Screen) whyEmpty() string {
-	if !s.listed {
+	if !s.firstScanDone {
 		return "Looking for runs…"
 	}
 	return s.list.WhyEmpty("run", firstSteps)
@@ -99,7 +99,7 @@ func (s *Screen) whyEmpty() string {
 // minBestNameWidth is the shortest that the best config's name is cut to.
 const minBestNameWidth = 16
 
-func tag(run source.RunSummary) string {
+func tagIfSimulated(run source.RunSummary) string {
 	if run.Simulated {
 		return simulatedTag
 	}
@@ -119,8 +119,8 @@ func bestConfig(run source.RunSummary, width int) string {
 
 func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 	mark := ui.Mark(slices.Contains(s.marked, run.Location))
-	nameWidth := columns[0].Width - gutter - len(tag(run))
-	name := ui.Fit(ui.Shorten(run.Name, nameWidth), nameWidth) + ui.Special.Render(tag(run))
+	nameWidth := columns[0].Width - gutter - len(tagIfSimulated(run))
+	name := ui.Fit(ui.Shorten(run.Name, nameWidth), nameWidth) + ui.Special.Render(tagIfSimulated(run))
 	if run.Err != nil {
 		problem := report.Badge{Glyph: "!", Text: run.Err.Error(), Tone: report.Bad}
 		return columns.Row(mark+ui.BadgeGlyph(problem)+" "+name, ui.BadgeText(problem))

@@ -21,10 +21,10 @@ type Screen struct {
 	poller  ui.Poller
 	covered bool // another screen lies over this one, so polling pauses
 
-	listed bool // the first scan has returned
-	err    error
-	list   ui.FilteredList[source.RunSummary]
-	marked []string // the locations of the runs that the user has marked, to open or compare together
+	firstScanDone bool
+	err           error
+	list          ui.FilteredList[source.RunSummary]
+	marked        []string // the locations of the runs that the user has marked, to open or compare together
 }
 
 type (
@@ -108,7 +108,7 @@ func (s *Screen) scan() []ui.Action {
 func (s *Screen) show(result scanned) []ui.Action {
 	selected := s.list.Selected().Location
 	s.err = result.err
-	s.listed = true
+	s.firstScanDone = true
 	s.list.Set(result.runs)
 	s.list.Cursor.At = max(indexOf(s.list.Shown, selected), 0)
 	again := s.poller.End() // another scan was asked for during this one

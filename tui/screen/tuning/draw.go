@@ -21,23 +21,23 @@ const (
 	// sideBySideWidth is the least width at which the list of tried rows is drawn beside the plot, instead of below it.
 	sideBySideWidth = 150
 	tallHeight      = 30
-	labelWidth      = 7 // of the labels of the facts, such as "best"
+	labelWidth      = 7 // of the summary's labels, such as "best"
 	leastNameWidth  = 40
 )
 
 type layout struct {
-	facts, plot        ui.Rect
+	summary, plot      ui.Rect
 	list, header, rows ui.Rect
 }
 
 func (s *Screen) layout() (l layout) {
 	var rest ui.Rect
-	margin := 0 // empty lines above and below the facts
+	margin := 0 // empty lines above and below the summary
 	if s.area.H >= tallHeight {
 		margin = 1
 	}
-	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.W-2))+2*margin, s.area.H/2))
-	l.facts = l.facts.Inset(1, margin)
+	l.summary, rest = s.area.CutTop(min(len(s.summaryLines(s.area.W-2))+2*margin, s.area.H/2))
+	l.summary = l.summary.Inset(1, margin)
 	if s.area.W >= sideBySideWidth {
 		l.plot, l.list = rest.CutLeft(rest.W / 3)
 	} else {
@@ -53,14 +53,14 @@ func (s *Screen) Draw(f *ui.Frame) {
 		return
 	}
 	l := s.layout()
-	f.Text(l.facts, s.facts(l.facts.W)...)
+	f.Text(l.summary, s.summaryLines(l.summary.W)...)
 	s.drawPlot(f, l.plot)
 	s.drawList(f, l)
 }
 
-// facts returns the lines at the top: the best config, the next matrix row to try, when tuning will end, the time that it
+// summaryLines returns the lines at the top: the best config, the next matrix row to try, when tuning will end, the time that it
 // has saved, and how many loads were stopped early for missing a limit.
-func (s *Screen) facts(width int) (lines []string) {
+func (s *Screen) summaryLines(width int) (lines []string) {
 	tuning := s.tuning()
 	if tuning == nil {
 		return nil
@@ -104,7 +104,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 	if table := s.table(); table != nil {
 		note = ui.Join(note, ui.Faint.Render(display.Printable(table.Name())))
 	}
-	title := s.snapshot.Ranking.By.String() + " against starts" + ui.PositionSuffix(s.index, len(s.snapshot.Ranking.Tables))
+	title := s.snapshot.Ranking.By.String() + " against starts" + ui.PositionSuffix(s.tableIndex, len(s.snapshot.Ranking.Tables))
 	room := f.Pane(r, title, note, false)
 	plot := s.plot()
 	if plot.Y.Empty() {
@@ -118,9 +118,9 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 func (s *Screen) plot() chart.Scatter {
 	plot := chart.Scatter{X: chart.Axis{Label: startLabel}, Y: chart.Axis{Label: model.Figure}, Limit: math.NaN()}
 	others := chart.Series{Mark: '•', Style: ui.Faint}
-	gains := chart.NewSeries(0) // the starts that were a new best
-	line := chart.Series{Mark: '⠤', Style: gains.Style, Joined: true}
-	for i, start := range s.history {
+	newBests := chart.NewSeries(0)
+	line := chart.Series{Mark: '⠤', Style: newBests.Style, Joined: true}
+	for i, start := range s.tried {
 		if start.Best == nil {
 			continue
 		}
@@ -129,7 +129,7 @@ func (s *Screen) plot() chart.Scatter {
 			point := chart.Point{X: x, Y: start.Row.Value.Value}
 			plot.Y.Include(point.Y)
 			if start.Row == start.Best {
-				gains.Points = append(gains.Points, point)
+				newBests.Points = append(newBests.Points, point)
 			} else {
 				others.Points = append(others.Points, point)
 			}
@@ -139,9 +139,9 @@ func (s *Screen) plot() chart.Scatter {
 		}
 		line.Points = append(line.Points, chart.Point{X: x, Y: start.Best.Value.Value})
 	}
-	plot.Series = []chart.Series{line, others, gains}
+	plot.Series = []chart.Series{line, others, newBests}
 	const leastStarts = 10
-	plot.X.Include(0, float64(max(len(s.history), leastStarts)))
+	plot.X.Include(0, float64(max(len(s.tried), leastStarts)))
 	plot.X.Scale = plot.X.Rounded()
 	if !plot.Y.Empty() {
 		plot.Y.Scale = plot.Y.Rounded()
@@ -165,18 +165,18 @@ func (s *Screen) drawList(f *ui.Frame, l layout) {
 		{Title: "result", Min: 19, Max: 24},
 		{Title: "chosen as", Min: 28, DropPriority: 1},
 	}
-	most := columns.SpareWidth(room.W, 0)  // the room for names without "chosen as"
-	width := columns.SpareWidth(room.W, 1) // and with it
-	if width < leastNameWidth {            // the "chosen as" column will be dropped, so the names can use its room
-		width = most
+	maxWidth := columns.SpareWidth(room.W, 0) // the room for names without "chosen as"
+	width := columns.SpareWidth(room.W, 1)    // and with it
+	if width < leastNameWidth {               // the "chosen as" column will be dropped, so the names can use its room
+		width = maxWidth
 	}
-	names := ui.NewNameColumn("row", s.snapshot.JobNames, width, most)
+	names := ui.NewNameColumn("row", s.snapshot.JobNames, width, maxWidth)
 	columns[1] = ui.Column{Title: names.Title, Min: names.MinWidth(leastNameWidth), Max: names.Width}
 	columns = columns.Fit(room.W)
 	f.Text(l.header, columns.Header())
-	f.List(l.rows, s.cursor, len(s.history), func(i int) string {
-		number := len(s.history) - i
-		start := s.history[number-1]
+	f.List(l.rows, s.cursor, len(s.tried), func(i int) string {
+		number := len(s.tried) - i
+		start := s.tried[number-1]
 		why := report.ChoiceText(start.Job.Attempts[0].RetryCause().Reason) // tuning's choice of a row is recorded as a retry
 		name := names.Cell(start.Job.Name, start.Job.Params, columns[1].Width)
 		return columns.Row(strconv.Itoa(number), name, ui.Badge(s.result(start)), ui.Faint.Render(why))

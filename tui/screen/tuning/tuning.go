@@ -15,8 +15,8 @@ type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	index        int                  // of the table
-	history      []report.TuningStart // the matrix rows that were tried, oldest first
+	tableIndex   int
+	tried        []report.TuningStart // the matrix rows that were tried, oldest first
 	stoppedEarly string               // a sentence that counts the loads stopped early for missing a limit
 	cursor       ui.Cursor            // the list has the newest start first
 }
@@ -31,27 +31,27 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	case *source.Snapshot:
 		s.snapshot = msg
 		s.stoppedEarly = report.StoppedEarly(msg.Results)
-		s.showTable(s.index)
+		s.showTable(s.tableIndex)
 	case ui.Resized:
 		s.area = msg.Area
 	case ui.Move:
-		s.cursor.Move(msg.Rows, len(s.history))
+		s.cursor.Move(msg.Rows, len(s.tried))
 	case ui.Select:
 		s.cursor.At = msg.Row
 	case nextTable:
-		s.showTable(s.index + 1)
+		s.showTable(s.tableIndex + 1)
 	}
-	s.cursor.Scroll(len(s.history), s.layout().rows.H)
+	s.cursor.Scroll(len(s.tried), s.layout().rows.H)
 	return nil
 }
 
 func (s *Screen) showTable(index int) {
-	s.index = index % max(len(s.snapshot.Ranking.Tables), 1)
-	s.history = nil
+	s.tableIndex = index % max(len(s.snapshot.Ranking.Tables), 1)
+	s.tried = nil
 	if tuning := s.tuning(); tuning != nil {
-		s.history = tuning.History(s.table())
+		s.tried = tuning.History(s.table())
 	}
-	s.cursor.Move(0, len(s.history))
+	s.cursor.Move(0, len(s.tried))
 }
 
 // tuning returns the run's tuning status, or nil if an edit of the sweep has turned tuning off.
@@ -60,7 +60,7 @@ func (s *Screen) tuning() *report.Tuning { return s.snapshot.Run.Status.Tuning }
 // table returns the table in view. It is nil until tuning has chosen a row.
 func (s *Screen) table() *report.Table {
 	if tables := s.snapshot.Ranking.Tables; len(tables) > 0 {
-		return tables[s.index]
+		return tables[s.tableIndex]
 	}
 	return nil
 }

@@ -88,9 +88,9 @@ func (p *Pane) Read() []ui.Action {
 	if !p.poller.Begin() {
 		return nil
 	}
-	before := *p
+	snapshot := *p
 	return ui.Actions(ui.Background{Work: func() tea.Msg {
-		result := before.read()
+		result := snapshot.read()
 		result.pane = p
 		return result
 	}})
@@ -122,7 +122,7 @@ func (p *Pane) Update(msg tea.Msg) []ui.Action {
 			return p.show(msg)
 		}
 	case NextLog:
-		p.chosen = p.logs[(p.shown()+1)%len(p.logs)].Path
+		p.chosen = p.logs[(p.shownIndex()+1)%len(p.logs)].Path
 		p.offset = logfile.Tail
 		return p.Read()
 	}
@@ -146,8 +146,8 @@ func (p *Pane) show(read linesRead) []ui.Action {
 	return nil
 }
 
-// shown is the index of the log in view, or -1.
-func (p *Pane) shown() int {
+// shownIndex is the index of the log in view, or -1.
+func (p *Pane) shownIndex() int {
 	return slices.IndexFunc(p.logs, func(log source.Log) bool { return log.Path == p.excerpt.Path })
 }
 
@@ -157,13 +157,13 @@ func (p *Pane) NextKey() ui.Key {
 		OffIf(len(p.logs) < 2, "this job has no other log")
 }
 
-// first is the index of the first line in view.
-func (p *Pane) first() int {
+// firstVisible is the index of the first line in view.
+func (p *Pane) firstVisible() int {
 	return ui.ClampScroll(p.excerpt.LineAt(p.offset), len(p.excerpt.Lines), p.Height())
 }
 
 // EndOfView is the offset after the last line in view.
-func (p *Pane) EndOfView() int64 { return p.excerpt.OffsetOf(p.first() + p.Height()) }
+func (p *Pane) EndOfView() int64 { return p.excerpt.OffsetOf(p.firstVisible() + p.Height()) }
 
 // Scroll moves by some lines, and reads more as the view nears an end of the excerpt.
 // A move by ui.ToEnd goes to the log's end, and by its negative to the start.
@@ -172,7 +172,7 @@ func (p *Pane) Scroll(by int) []ui.Action {
 	if len(lines) == 0 {
 		return nil
 	}
-	first := p.first() + by
+	first := p.firstVisible() + by
 	linesBelow := len(lines) - p.Height() - first
 	reachesEnd := by > 0 && linesBelow <= 0 && p.excerpt.End == p.excerpt.Size
 	switch {
@@ -197,7 +197,7 @@ func (p *Pane) ScrollTo(offset int64) {
 
 // Title names the log in view.
 func (p *Pane) Title() string {
-	i := p.shown()
+	i := p.shownIndex()
 	if i < 0 {
 		return "log"
 	}
@@ -230,7 +230,7 @@ func (p *Pane) Visible() (lines []logfile.Line, whyBlank string) {
 	case p.err != nil:
 		return nil, p.err.Error()
 	case len(p.excerpt.Lines) > 0:
-		lines = p.excerpt.Lines[p.first():]
+		lines = p.excerpt.Lines[p.firstVisible():]
 		return lines[:min(len(lines), p.area.Inside().H)], ""
 	case !p.loaded:
 		return nil, ""
