@@ -1,4 +1,5 @@
-// Package diagnosis names what held a config back, from the summaries of its trials' readings. It says nothing without evidence.
+// Package diagnosis names what held a config back, from its trials' readings: the server's queue and KV cache, and the
+// GPUs' utilisation and power. It says nothing without evidence.
 package diagnosis
 
 import (

@@ -64,15 +64,15 @@ func (p Pool) Claim(n int, uniqueName string, environment []string) (Claim, erro
 		unclaimed.Close()
 		return Claim{}, shortage
 	}
-	users := leftovers(unclaimed)
+	pidByDevice := leftoverProcesses(unclaimed)
 	if p.Found { // the devices were detected, not assigned to the run, so other programs may be using some
 		for id, pid := range computeProcesses(p.Variable, environment) {
-			users[id] = pid
+			pidByDevice[id] = pid
 		}
 	}
 	var claim Claim
 	for i, id := range unclaimed.IDs {
-		pid, inUse := users[id]
+		pid, inUse := pidByDevice[id]
 		if inUse {
 			shortage.InUse = fmt.Sprintf("GPU %s, which process %s is using", id, pid)
 		}
@@ -100,11 +100,11 @@ func (c Claim) recordHolder(uniqueName string) {
 	}
 }
 
-// leftovers returns, by device id, the pid of a process that has outlived the job that claimed the device last.
+// leftoverProcesses returns, by device id, the pid of a process that has outlived the job that claimed the device last.
 // A device can be unlocked and still in use: killing a job's own two processes releases its locks, but may leave its server running.
-func leftovers(unclaimed Claim) map[string]string {
+func leftoverProcesses(unclaimed Claim) map[string]string {
 	const longestName = 1024
-	users := map[string]string{}
+	pidByDevice := map[string]string{}
 	byAttempt := map[string][]proc.Process{}
 	for i, id := range unclaimed.IDs {
 		text, _ := io.ReadAll(io.NewSectionReader(unclaimed.Locks[i], 0, longestName)) // it is empty until the first claim
@@ -113,10 +113,10 @@ func leftovers(unclaimed Claim) map[string]string {
 			byAttempt[uniqueName] = proc.Marked(uniqueName)
 		}
 		if left := byAttempt[uniqueName]; len(left) > 0 {
-			users[id] = strconv.Itoa(left[0].PID)
+			pidByDevice[id] = strconv.Itoa(left[0].PID)
 		}
 	}
-	return users
+	return pidByDevice
 }
 
 // lockUnclaimed locks every device of the pool that no job holds.

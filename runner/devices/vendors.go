@@ -32,11 +32,12 @@ func detectIDs(variable string, environment []string) (ids []string) {
 	count := 0
 	switch variable {
 	case model.DefaultDeviceVariable:
+		const index, migMode = 0, 1 // columns
 		modes := queryNvidia(environment, "--query-gpu=index,mig.mode.current")
 		for _, row := range queryNvidia(environment, "--query-gpu=index,uuid") {
 			// Skip a GPU that MIG has partitioned: its index would select one slice, which would be measured as a whole GPU.
-			if !slices.ContainsFunc(modes, func(mode []string) bool { return mode[0] == row[0] && mode[1] == "Enabled" }) {
-				ids = append(ids, row[0])
+			if !slices.ContainsFunc(modes, func(mode []string) bool { return mode[index] == row[index] && mode[migMode] == "Enabled" }) {
+				ids = append(ids, row[index])
 			}
 		}
 	case rocrVariable, hipVariable:
@@ -57,11 +58,12 @@ func Model(variable string, ids []string) string {
 	var names []string
 	switch variable {
 	case model.DefaultDeviceVariable:
+		const index, uuid, name = 0, 1, 2 // columns
 		rows := queryNvidia(os.Environ(), "--query-gpu=index,uuid,name")
 		for _, row := range rows {
 			// A job that sees no more GPUs than it has ids has them all, even if a container or Slurm has renumbered them.
-			if slices.Contains(ids, row[0]) || slices.Contains(ids, row[1]) || len(rows) <= len(ids) {
-				names = append(names, row[2])
+			if slices.Contains(ids, row[index]) || slices.Contains(ids, row[uuid]) || len(rows) <= len(ids) {
+				names = append(names, row[name])
 			}
 		}
 	case rocrVariable, hipVariable:
@@ -91,9 +93,11 @@ func nvidiaProcesses(environment []string) map[string]string {
 		return busy
 	}
 	for _, gpu := range queryNvidia(environment, "--query-gpu=index,uuid") {
+		index, uuid := gpu[0], gpu[1]
 		for _, app := range apps {
-			if app[0] == gpu[1] && !isMPSServer(app[2]) { // NVIDIA's Multi-Process Service daemon does no work of its own
-				busy[gpu[0]] = app[1]
+			appUUID, pid, name := app[0], app[1], app[2]
+			if appUUID == uuid && !isMPSServer(name) { // NVIDIA's Multi-Process Service daemon does no work of its own
+				busy[index] = pid
 			}
 		}
 	}
@@ -130,8 +134,9 @@ func ascendProcesses(info, mapping string) map[string]string {
 	busy := map[string]string{}
 	for _, process := range ascendProcess().FindAllStringSubmatch(info, -1) {
 		for _, chip := range ascendChip().FindAllStringSubmatch(mapping, -1) {
-			if process[1] == chip[1] && process[2] == chip[2] {
-				busy[chip[3]] = process[3]
+			if sameCardAndChip := process[1] == chip[1] && process[2] == chip[2]; sameCardAndChip {
+				logicalID, pid := chip[3], process[3]
+				busy[logicalID] = pid
 			}
 		}
 	}

@@ -26,21 +26,21 @@ import (
 // "agentic" row replays traces of coding agents in place of requests of fixed lengths.
 type benchmark struct {
 	*launch                       // the job, the copy of the checkout, and the directory for results (out)
-	collector    *job.Collector   // polls for new result files, and passes them to take
+	collector    *job.Collector   // polls for new result files, and passes them to publishNewResults
 	missing      []int            // concurrencies that this call must measure, and that have no result yet
-	have         map[int]bool     // concurrencies with a result, even from an earlier attempt; some launchers repeat them
+	hasResult    map[int]bool     // concurrencies with a result, even from an earlier attempt; some launchers repeat them
 	resultErrors map[string]error // by path in the copy
 }
 
 // newBenchmark narrows the launch to the concurrencies in due, which are still to be measured.
 func newBenchmark(l *launch, due []int) *benchmark {
-	b := &benchmark{launch: l, missing: slices.Clone(due), have: map[int]bool{}, resultErrors: map[string]error{}}
+	b := &benchmark{launch: l, missing: slices.Clone(due), hasResult: map[int]bool{}, resultErrors: map[string]error{}}
 	for _, conc := range l.job.Entry.Conc.Values {
-		b.have[conc] = !slices.Contains(due, conc)
+		b.hasResult[conc] = !slices.Contains(due, conc)
 	}
 	l.job = l.job.Only(due)
-	b.collector = &job.Collector{Find: b.candidates, Take: b.take}
-	for path, version := range l.runner.Before { // files that came with the checkout are not results
+	b.collector = &job.Collector{Find: b.candidates, Take: b.publishNewResults}
+	for path, version := range l.runner.InitialFiles { // files that came with the checkout are not results
 		b.collector.Skip(filepath.Join(l.runner.Workspace, path), version)
 	}
 	return b
@@ -161,8 +161,7 @@ func (b *benchmark) candidates() []string {
 	return paths
 }
 
-// take publishes the results that are new.
-func (b *benchmark) take(paths []string) error {
+func (b *benchmark) publishNewResults(paths []string) error {
 	for _, path := range paths {
 		name := strings.TrimPrefix(path, b.runner.Workspace+"/")
 		conc, files, err := b.convert(path)
@@ -171,7 +170,7 @@ func (b *benchmark) take(paths []string) error {
 			continue
 		}
 		delete(b.resultErrors, name)
-		if b.have[conc] {
+		if b.hasResult[conc] {
 			continue
 		}
 		if err := b.publish(conc, files); err != nil {
@@ -220,7 +219,7 @@ func (b *benchmark) publish(conc int, files map[string][]byte) error {
 			return err
 		}
 	}
-	b.have[conc] = true
+	b.hasResult[conc] = true
 	b.missing = slices.DeleteFunc(b.missing, func(due int) bool { return due == conc })
 	fmt.Fprintln(b.log, "concurrency", conc, "has its result")
 	return os.Rename(draft, filepath.Join(b.out, name))

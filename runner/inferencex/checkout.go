@@ -21,9 +21,9 @@ import (
 // A copier copies the user's git checkout of InferenceX as it is now, uncommitted edits included. Each job runs in a copy of its
 // own, since InferenceX's scripts write into their checkout.
 type copier struct {
-	root  string                                                       // of the original
-	list  func(ctx context.Context, from, to string) ([]string, error) // names the files to copy from a directory
-	files *errgroup.Group
+	root    string                                                       // of the original
+	list    func(ctx context.Context, from, to string) ([]string, error) // names the files to copy from a directory
+	copying *errgroup.Group
 }
 
 // copyCheckout copies a checkout, without what git ignores, run directories, and other copies.
@@ -37,10 +37,10 @@ func copySnapshot(ctx context.Context, from, to string) error {
 }
 
 func (c copier) copy(ctx context.Context, to string) error {
-	c.files, ctx = errgroup.WithContext(ctx)
-	c.files.SetLimit(16) // on a network file system each file is mostly waiting
-	c.files.Go(func() error { return c.directory(ctx, c.root, to) })
-	if err := c.files.Wait(); err != nil {
+	c.copying, ctx = errgroup.WithContext(ctx)
+	c.copying.SetLimit(16) // on a network file system each file is mostly waiting
+	c.copying.Go(func() error { return c.directory(ctx, c.root, to) })
+	if err := c.copying.Wait(); err != nil {
 		return fmt.Errorf("cannot copy the checkout: %w", err)
 	}
 	return nil
@@ -65,12 +65,12 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // deleted, and not yet committed
 			continue
-		case err != nil:
-		case info.IsDir() && isSweeptuiDir(dir, filepath.Clean(name), excluded):
+		case err != nil: // returned below
+		case info.IsDir() && isSweeptuiDir(dir, filepath.Clean(name), excluded): // not copied
 		case info.IsDir():
 			err = c.directory(ctx, from, to)
 		case info.Mode().IsRegular():
-			c.files.Go(func() error { return copyFile(from, to, info.Mode().Perm()|0o200) }) // writable by its owner
+			c.copying.Go(func() error { return copyFile(from, to, info.Mode().Perm()|0o200) }) // writable by its owner
 		case info.Mode().Type() == fs.ModeSymlink:
 			err = c.link(from, to)
 		}

@@ -25,7 +25,7 @@ const ciRunnerFile = "agent.json"
 // benchmark it) expect to run on one, so it has a runner's name, and its own copy of the user's InferenceX checkout.
 type ciRunner struct {
 	inferencex.CIRunner
-	Before map[string]job.FileVersion `json:"before,omitempty"` // logs and results that the copy had before the launcher ran
+	InitialFiles map[string]job.FileVersion `json:"before,omitempty"` // logs and results that the copy had before the launcher ran
 
 	slot int // the number of the directory that holds the copy; no two live runners of a run share one
 }
@@ -73,8 +73,8 @@ func ciRunnerOf(attempt store.Attempt) (runner *ciRunner, err error) {
 	return runner, err
 }
 
-// release ends the Slurm jobs that bear the runner's name or were submitted from its copy.
-func (runner *ciRunner) release(ctx context.Context, log io.Writer) error {
+// cancelSlurmJobs ends the Slurm jobs that bear the runner's name or were submitted from its copy.
+func (runner *ciRunner) cancelSlurmJobs(ctx context.Context, log io.Writer) error {
 	return registry.ReleaseAllocations(ctx, log, func(name, dir string) bool {
 		return name == runner.Name || name == "inferencex-"+runner.Name || within(runner.copyDir(), dir)
 	})
@@ -112,7 +112,7 @@ func Stop(ctx context.Context, log io.Writer) error {
 	if runner == nil || err != nil {
 		return err
 	}
-	if err := runner.release(ctx, log); err != nil {
+	if err := runner.cancelSlurmJobs(ctx, log); err != nil {
 		return err
 	}
 	err = restoreSecrets(ctx, j)

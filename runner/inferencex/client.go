@@ -34,7 +34,7 @@ func NewClient(planned *model.Job, attempt int) job.Client {
 
 func (c client) Needs() job.Needs { return c.needs }
 
-// Next returns a trial for every point that still needs one, so that one call of the launcher measures them all.
+// Next returns a trial for every load point (a concurrency) that still needs one, so that one call of the launcher measures them all.
 func (client) Next(in policy.Input) []policy.NextTrial {
 	in.Interrupted = nil // a point has one result, so a launcher that was cut short leaves none half done
 	var due []policy.NextTrial

@@ -120,7 +120,7 @@ func cancelLeftoverJobs(ctx context.Context, attempt store.Attempt, log io.Write
 	}
 	_, statErr := os.Stat(runner.Workspace)
 	if hasCopy := statErr == nil; hasCopy {
-		return runner.release(ctx, log)
+		return runner.cancelSlurmJobs(ctx, log)
 	}
 	return nil
 }

@@ -32,37 +32,37 @@ func (l *launch) fail(cause, text string) *failure {
 // symptom matches launcher errors that only follow from an earlier failure. A server's error is preferred to them.
 var symptom = lazy.Regexp(`(?i)no (result|logs)|(result|log) (file|dir)\w* .*not (found|exist)|failed before|died|exited with|job \S+ failed$|cannot (stat|access|open)`)
 
-// explain searches the launcher's log and the servers' logs for the real cause of a failure. fault is what is wrong with the
+// explain searches the launcher's log and the servers' logs for the real cause of a failure. resultErr is what is wrong with the
 // results. exit is how the launcher ended, or nil if that does not matter.
-func (l *launch) explain(exit *os.ProcessState, fault error) error {
+func (l *launch) explain(exit *os.ProcessState, resultErr error) error {
 	if err := l.runner.save(l.attempt, l.masker); err != nil {
 		fmt.Fprintln(l.log, "not all logs could be saved:", err)
 	}
 	launcher := l.clues(l.attempt.LogPath(launcherLog))
 	// A line with a known cause, such as running out of GPU memory, is preferred to any other logged error.
-	known := []model.Outcome{launcher.Known}
-	var logged []model.Outcome
+	knownCauses := []model.Outcome{launcher.Known}
+	var errorLines []model.Outcome
 	for _, path := range l.savedLogs() {
 		clues := l.clues(path)
-		known = append(known, clues.Known)
-		logged = append(logged, clues.Error)
+		knownCauses = append(knownCauses, clues.Known)
+		errorLines = append(errorLines, clues.Error)
 	}
 	if symptom().MatchString(launcher.Error.Text) {
-		logged = append(logged, launcher.Error)
+		errorLines = append(errorLines, launcher.Error)
 	} else {
-		logged = slices.Insert(logged, 0, launcher.Error)
+		errorLines = slices.Insert(errorLines, 0, launcher.Error)
 	}
-	failed := exit != nil && !exit.Success()
-	if !failed && !errors.Is(fault, errMissing) { // errMissing: the launcher exited 0 with results missing
-		logged = nil // servers log many errors that they recover from, and fault already names the cause
+	launcherFailed := exit != nil && !exit.Success()
+	if !launcherFailed && !errors.Is(resultErr, errMissing) { // errMissing: the launcher exited 0 with results missing
+		errorLines = nil // servers log many errors that they recover from, and resultErr already names the cause
 	}
-	for _, clue := range append(known, logged...) {
+	for _, clue := range append(knownCauses, errorLines...) {
 		if clue.Cause != "" {
 			return &failure{clue}
 		}
 	}
-	f := l.fail(fault.Error(), fault.Error())
-	if failed {
+	f := l.fail(resultErr.Error(), resultErr.Error())
+	if launcherFailed {
 		f.Outcome = launcher.Last
 		f.Cause = strings.TrimSuffix(fmt.Sprintf("the launcher ended with %s: %s", exit, f.Cause), ": ")
 		f.Text = cmp.Or(f.Text, f.Cause)

@@ -61,7 +61,7 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 	if l.runner != nil && attempt.Run.Gone() {
 		// The run directory was deleted or moved, with the runner's file that Stop reads. So only this process can still release what
 		// the launcher allocated. Collect, which removes the snapshot, will not run either.
-		return errors.Join(err, l.runner.release(context.WithoutCancel(ctx), log), l.runner.remove(), removeIfUnused(j.CheckoutCopiesDir))
+		return errors.Join(err, l.runner.cancelSlurmJobs(context.WithoutCancel(ctx), log), l.runner.remove(), removeIfUnused(j.CheckoutCopiesDir))
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -104,7 +104,7 @@ func (l *launch) prepare(ctx context.Context) error {
 	if copyErr == nil && l.job.Dialect.HasPythonPackage() {
 		copyErr = l.registerRunner()
 	}
-	runner.Before = runner.newFiles() // so that files from the checkout are not later taken for results
+	runner.InitialFiles = runner.newFiles() // so that files from the checkout are not later taken for results
 	return cmp.Or(copyErr, writeJSON(l.attempt.Path(ciRunnerFile), runner))
 }
 

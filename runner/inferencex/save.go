@@ -33,7 +33,6 @@ var worthSaving = []string{
 }
 
 // newFiles lists the files worth saving that did not come with the copy, by their path in it.
-// a.Before has the versions of the files that did.
 func (runner *ciRunner) newFiles() map[string]job.FileVersion {
 	files := map[string]job.FileVersion{}
 	copied := os.DirFS(runner.Workspace)
@@ -41,7 +40,7 @@ func (runner *ciRunner) newFiles() map[string]job.FileVersion {
 		matches, _ := fs.Glob(copied, pattern) // it is well formed
 		for _, match := range matches {
 			_ = fs.WalkDir(copied, match, func(path string, _ fs.DirEntry, _ error) error {
-				if info, err := fs.Lstat(copied, path); err == nil && info.Mode().IsRegular() && job.VersionOf(info) != runner.Before[path] {
+				if info, err := fs.Lstat(copied, path); err == nil && info.Mode().IsRegular() && job.VersionOf(info) != runner.InitialFiles[path] {
 					files[path] = job.VersionOf(info)
 				}
 				return nil // a container may leave what we cannot read

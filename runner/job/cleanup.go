@@ -29,7 +29,7 @@ func (w *worker) saveCleanUpTask(a assignment) {
 		return
 	}
 	if err := store.SaveCleanUp(w.recorder.attempt, cleanUpTask{a, w.shell.env.port}); err != nil {
-		w.recorder.note("if this job is killed and its run removed, server.stop will not run: %v", err)
+		w.recorder.logf("if this job is killed and its run removed, server.stop will not run: %v", err)
 	}
 }
 
@@ -42,13 +42,13 @@ func (w *worker) cleanUp() {
 	run := w.recorder.attempt.Run
 	if run.Gone() {
 		if err := run.ForgetAllEnvironments(); err != nil { // the environment variables that were saved outside the run
-			w.recorder.note("the saved environment is still there: %v", err)
+			w.recorder.logf("the saved environment is still there: %v", err)
 		}
 	}
 }
 
-// cleanUpAfterWorker cleans up in place of a worker that was killed. A run that is being deleted may still have its header, but
-// no longer its plan or journals, so the saved task has the last word on whether anything is left to do.
+// cleanUpAfterWorker cleans up in place of a worker that was killed. It tries the saved cleanUpTask as well as the journal,
+// since a half-deleted run directory may seem to exist after its plan and journals have gone.
 func (p process) cleanUpAfterWorker(lifeline *os.File) error {
 	err := p.cleanUpFromJournal(lifeline)
 	return errors.Join(err, p.cleanUpFromSavedTask(p.attempt.UniqueName(), lifeline))
@@ -79,11 +79,11 @@ func (p process) cleanUpWithoutRun(a assignment, port int, lifeline *os.File) {
 	}
 }
 
-// cleanUpAfterBoth is what an executor asks for once the monitor and the worker have both been killed.
+// cleanUpAfterMonitorAndWorker is run by that third process, once both have been killed.
 // p.attempt is unset if the run has gone.
-func (p process) cleanUpAfterBoth(uniqueName string) error {
+func (p process) cleanUpAfterMonitorAndWorker(uniqueName string) error {
 	// The attempt's surviving processes are not our descendants, so they are found by the unique name that they inherited (proc.Mark).
-	proc.StopMarked(uniqueName, grace)
+	proc.StopMarked(uniqueName, killGracePeriod)
 	lifeline, lifelineWriter, err := os.Pipe()
 	if err != nil {
 		return err

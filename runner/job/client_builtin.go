@@ -22,8 +22,8 @@ func (builtinClient) Next(in policy.Input) []policy.NextTrial { return nextTrial
 
 func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
-	round.recorder.enter(trial.progress(model.PhaseWarmup)) // shows users the new phase
-	round.server.client.Adapt(ctx, trial.Point.Load)        // finds out which request options the server accepts
+	round.recorder.enterPhase(trial.progress(model.PhaseWarmup))
+	round.server.client.Adapt(ctx, trial.Point.Load) // finds out the API path, and whether the server takes token ids
 	err := round.server.client.Warmup(ctx, trial.Point.Load)
 	if errors.Is(err, load.ErrHung) {
 		round.jobErr = hungServerError(round.server) // ends the job after this round
@@ -37,7 +37,7 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	// The trial's number seeds its requests. A trial that is to resend an earlier trial's requests takes that trial's number.
 	number := cmp.Or(trial.repeatOf, round.recorder.job.NextTrialNumber(trial.config))
 	recording, err := round.server.client.Trial(ctx, trial.Point.Load, number, func(p load.Progress) {
-		round.recorder.report(liveProgress(round, trial, p))
+		round.recorder.reportProgress(liveProgress(round, trial, p))
 		round.observe(p.Samples, p.Ended) // may stop the trial early, if it clearly misses a limit
 	})
 	if recording.Hung {

@@ -49,7 +49,7 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 	runErr := round.RunClient(ctx, values, out, collector)
 	stopShowing()
 	if !round.server.startedByJob() {
-		proc.StopDescendants(grace) // a server that the client command left running would answer the next trial
+		proc.StopDescendants(killGracePeriod) // a server that the client command left running would answer the next trial
 	}
 	maskErr := round.MaskFiles(out) // hides secrets in them
 	if runErr != nil {
@@ -60,7 +60,7 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 	}
 	finished := trial.progress(model.PhaseTrial)
 	finished.FractionDone = 1
-	round.recorder.report(finished)
+	round.recorder.reportProgress(finished)
 	return nil
 }
 

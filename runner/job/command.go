@@ -48,7 +48,7 @@ func (c *command) stop() {
 	_ = syscall.Kill(group, syscall.SIGTERM) // the group may be empty
 	select {
 	case <-c.exited:
-	case <-time.After(grace):
+	case <-time.After(killGracePeriod):
 		_ = syscall.Kill(group, syscall.SIGKILL)
 	}
 	c.drain()
@@ -62,8 +62,8 @@ func (c *command) drain() {
 	}
 }
 
-// skipLog moves logOffset to the log's end, so that no line written so far is blamed for a later failure.
-func (c *command) skipLog() {
+// ignoreLogSoFar moves logOffset to the log's end, so that no line written so far is blamed for a later failure.
+func (c *command) ignoreLogSoFar() {
 	if info, err := os.Stat(c.log); err == nil {
 		c.logOffset = info.Size()
 	}

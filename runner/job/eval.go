@@ -15,7 +15,7 @@ func (w *worker) evaluate(ctx context.Context) error {
 	if err := w.server.start(ctx, model.Load{API: model.Completions}); err != nil {
 		return err
 	}
-	w.recorder.enter(model.Progress{Phase: model.PhaseEval}) // shows viewers what the job is doing
+	w.recorder.enterPhase(model.Progress{Phase: model.PhaseEval})
 	out, err := w.shell.newOutDir()
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (w *worker) evaluate(ctx context.Context) error {
 		{Name: "out", Value: model.ValueOf(out)},
 	}
 	// The command stops if the server exits, and rootCause then returns the server's error in place of the command's.
-	runErr := w.server.rootCause(ctx, w.shell.run(w.server.running, evalCommand, w.job.Eval.Command, values))
+	runErr := w.server.rootCause(ctx, w.shell.run(w.server.runningCtx, evalCommand, w.job.Eval.Command, values))
 	if err := cmp.Or(maskFiles(w.recorder.masker, out), runErr); err != nil { // secrets in the output are masked even after a failure
 		return err
 	}

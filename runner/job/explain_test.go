@@ -8,7 +8,7 @@ import (
 )
 
 // The table maps lines from engines' logs to the cause of failure that users are shown. "" means that the line is no failure.
-func TestEnginesAreUnderstoodInTheirOwnWords(t *testing.T) {
+func TestEngineLogLinesMapToKnownCauses(t *testing.T) {
 	const longer = "context_length (65536) is greater than the derived context_length (32768)."
 	for line, want := range map[string]string{
 		"ValueError: Free memory on device (3/80 GiB) on startup is less than desired GPU memory utilization (0.9, 72 GiB)":                                "out of GPU memory",

@@ -26,8 +26,8 @@ type fingerprinter struct {
 	clientFiles *namedFiles
 
 	// These describe the server's current start.
-	base  model.Fingerprint // includes the hashes of scripts, and of the files that the sweep lists under inputs
-	named map[string]string // hashes of the named files of the server's commands
+	base            model.Fingerprint // includes the hashes of scripts, and of the files that the sweep lists under inputs
+	namedFileHashes map[string]string // hashes of the named files of the server's commands
 }
 
 func newFingerprinter(job *model.Job, recorder *recorder, inputDir string) *fingerprinter {
@@ -43,16 +43,17 @@ func newFingerprinter(job *model.Job, recorder *recorder, inputDir string) *fing
 
 // hashServerFiles begins the fingerprint of a start, with the files that the server is about to read.
 func (f *fingerprinter) hashServerFiles() error {
-	files, err := f.hasher.ofServer(f.job)
+	files, err := f.hasher.hashScriptsAndInputs(f.job)
 	f.base = model.Fingerprint{Files: files}
-	f.named = f.serverFiles.hashes()
+	f.namedFileHashes = f.serverFiles.hashes()
 	return err
 }
 
 // ofServer returns the fingerprint of the current start.
-func (f *fingerprinter) ofServer() model.Fingerprint { return withFiles(f.base, f.named) }
+func (f *fingerprinter) ofServer() model.Fingerprint { return withFiles(f.base, f.namedFileHashes) }
 
-// ofPoint adds to the server's fingerprint the files that are read anew for each trial of a point.
+// ofPoint adds to the server's fingerprint the files that are read anew for each trial of a load point,
+// and returns a hash of the whole.
 func (f *fingerprinter) ofPoint(p *model.LoadPoint) string {
 	perTrial := map[string]string{}
 	f.hasher.addScripts(perTrial, f.job.Client)
@@ -62,16 +63,16 @@ func (f *fingerprinter) ofPoint(p *model.LoadPoint) string {
 		}
 	}
 	withoutNamed := model.Hash(withFiles(f.base, perTrial))
-	full := model.Hash(withFiles(f.base, f.named, f.clientFiles.hashes(), perTrial))
-	if withoutNamed != full && f.canKeepFingerprint(withoutNamed) {
+	full := model.Hash(withFiles(f.base, f.namedFileHashes, f.clientFiles.hashes(), perTrial))
+	if withoutNamed != full && f.canKeepLegacyFingerprint(withoutNamed) {
 		return withoutNamed
 	}
 	return full
 }
 
-// canKeepFingerprint reports whether new trials may use a fingerprint that leaves out named files, as older versions of
+// canKeepLegacyFingerprint reports whether new trials may use a fingerprint that leaves out named files, as older versions of
 // sweeptui computed it. They may if the job already has trials with it, and no named file has been modified since.
-func (f *fingerprinter) canKeepFingerprint(withoutNamed string) bool {
+func (f *fingerprinter) canKeepLegacyFingerprint(withoutNamed string) bool {
 	history := f.recorder.job
 	for _, c := range f.recorder.state.Configs(history, nil) {
 		if len(c.Trials) == 0 || c.Trials[0].Fingerprint != withoutNamed {
@@ -129,8 +130,8 @@ func (h *fileHasher) hash(path string) (string, error) {
 	return h.sums[key], nil
 }
 
-// ofServer hashes the scripts and inputs that the server reads as it starts.
-func (h *fileHasher) ofServer(job *model.Job) (map[string]string, error) {
+// hashScriptsAndInputs hashes the scripts and inputs that the server reads as it starts.
+func (h *fileHasher) hashScriptsAndInputs(job *model.Job) (map[string]string, error) {
 	hashes := map[string]string{}
 	h.addScripts(hashes, job.Setup)
 	if job.Server != nil {

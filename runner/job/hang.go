@@ -18,8 +18,8 @@ import (
 
 const causeHung = "the server hung"
 
-// hung returns the failure for a server that has shown a symptom of hanging for some time.
-func hung(symptom string, lasted time.Duration) *Failure {
+// hangFailure returns the failure for a server that has shown a symptom of hanging for some time.
+func hangFailure(symptom string, lasted time.Duration) *Failure {
 	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", symptom, display.Span(lasted.Seconds())))
 }
 
@@ -60,7 +60,7 @@ func (g hangGuard) watch(ctx context.Context) error {
 		if g.answers(ctx, timeout) || ctx.Err() != nil || fileSize(clientLog) != clientSize || isCompiling() {
 			return nil
 		}
-		return g.server.withLoggedCause(hung("no log has grown, and it has not answered a test request", timeout))
+		return g.server.withLoggedCause(hangFailure("no log has grown, and it has not answered a test request", timeout))
 	})
 }
 

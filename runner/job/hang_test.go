@@ -8,7 +8,7 @@ import (
 
 // A growing server log shows that the server has not hung. But sweeptui polls /metrics, and the lines that this causes must not
 // count.
-func TestOurOwnLooksAtTheMetricsPageAreNoSignOfLife(t *testing.T) {
+func TestMetricsPollsInTheLogDoNotCountAsActivity(t *testing.T) {
 	const scrape = "INFO:     127.0.0.1:41234 - \"GET /metrics HTTP/1.1\" 200 OK\n"
 	for text, want := range map[string]bool{
 		"":              false,

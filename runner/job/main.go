@@ -28,7 +28,7 @@ import (
 const portVariable = "SWEEPTUI_PORT"
 
 const (
-	grace              = 10 * time.Second // between TERM and KILL
+	killGracePeriod    = 10 * time.Second // between TERM and KILL
 	defaultStopTimeout = 5 * time.Minute  // for server.stop
 )
 
@@ -52,7 +52,7 @@ func Main(args []string, findClient ClientFinder) (int, error) {
 	}
 	p := process{attempt: attempt, findClient: findClient, reaper: reaper, signals: signals}
 	if takeVariable(executor.CleanUpVariable) != "" { // this is the third process: the monitor and the worker were both killed
-		return executor.ExitSucceeded, p.cleanUpAfterBoth(args[3])
+		return executor.ExitSucceeded, p.cleanUpAfterMonitorAndWorker(args[3])
 	}
 	if openErr != nil {
 		return 0, openErr

@@ -54,7 +54,7 @@ func (p process) monitor() (int, error) {
 	_ = json.NewDecoder(fromWorker).Decode(&a) // the job's settings; a worker that sends none has started nothing
 	_ = worker.Wait()                          // the exit code says how it went
 	code := worker.ProcessState.ExitCode()
-	proc.StopDescendants(grace) // grace is the time between SIGTERM and SIGKILL
+	proc.StopDescendants(killGracePeriod)
 	switch {
 	case code == executor.ExitSucceeded || code == executor.ExitFailed || code == executor.ExitClaimed:
 		return code, nil
@@ -90,6 +90,6 @@ func (p process) forwardSignal(worker *os.Process) {
 	// Each of these fails only if the worker has already gone.
 	_ = worker.Signal(syscall.SIGTERM)
 	_ = worker.Signal(syscall.SIGCONT)
-	time.Sleep(3*grace + defaultStopTimeout) // enough to stop processes three times over, and to run server.stop
+	time.Sleep(3*killGracePeriod + defaultStopTimeout) // enough to stop processes three times over, and to run server.stop
 	_ = worker.Kill()
 }

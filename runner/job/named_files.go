@@ -46,14 +46,16 @@ func namesIn(script string) []string {
 	program, previous := "", ""
 	for _, token := range shellToken().FindAllString(script, -1) {
 		word := unquote.Replace(token)
+		endsCommand := len(token) == 1 && strings.Contains(";|&()\n`", token)
+		followsOutputFlag := outputFlag().MatchString(previous) && !strings.Contains(previous, "=")
 		switch {
-		case len(token) == 1 && strings.Contains(";|&()\n`", token):
+		case endsCommand:
 			program = ""
-		case strings.HasPrefix(previous, ">") || outputFlag().MatchString(previous) && !strings.Contains(previous, "="):
+		case strings.HasPrefix(previous, ">") || followsOutputFlag:
 			written = append(written, word)
 		case program == "cd":
 			dirs = append(dirs, word)
-		case outputFlag().MatchString(word) || slices.Contains(nonReaders, program):
+		case outputFlag().MatchString(word) || slices.Contains(nonReaders, program): // not an input
 		default:
 			names = append(names, word)
 			names = append(names, nameSeparator().Split(token, -1)...)

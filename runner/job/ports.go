@@ -49,9 +49,9 @@ func blockOrder() []int {
 // skip the block while it is open.
 func holdPorts() (port int, lock *os.File, err error) {
 	// Closed connections linger on a port for a minute, and stop any server that does not set SO_REUSEADDR.
-	port, lock, err = holdBlock(isUnused)
+	port, lock, err = holdBlock(canListenWithoutReuse)
 	if err != nil {
-		return holdBlock(canBind)
+		return holdBlock(canListenWithReuse)
 	}
 	return port, lock, nil
 }
@@ -83,11 +83,11 @@ func allFree(first, count int, isFree func(port int) bool) bool {
 	return true
 }
 
-// canBind reports whether a server that sets SO_REUSEADDR, as most do, could listen on a port.
-func canBind(port int) bool { return canListen(net.ListenConfig{}, port) }
+// canListenWithReuse reports whether a server that sets SO_REUSEADDR, as most do, could listen on a port.
+func canListenWithReuse(port int) bool { return canListen(net.ListenConfig{}, port) }
 
-// isUnused reports whether any server could listen on a port.
-func isUnused(port int) bool {
+// canListenWithoutReuse reports whether any server could listen on a port.
+func canListenWithoutReuse(port int) bool {
 	withoutReuse := func(_, _ string, conn syscall.RawConn) error {
 		var optionErr error
 		err := conn.Control(func(fd uintptr) {
@@ -109,7 +109,7 @@ func canListen(config net.ListenConfig, port int) bool {
 // portInUse reports whether something listens on a port. A failed bind does not prove that: the closed
 // connections of a server that set SO_REUSEPORT alone block it for a minute, though not for that server.
 func portInUse(port int) bool {
-	if canBind(port) {
+	if canListenWithReuse(port) {
 		return false
 	}
 	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// A port in TIME_WAIT is neither unused (a server without SO_REUSEADDR cannot bind it) nor in use (nothing listens on it).
-func TestAPortWithClosedConnectionsIsNotUnused(t *testing.T) {
+// A port in TIME_WAIT cannot be bound without SO_REUSEADDR, yet is not in use, since nothing listens on it.
+func TestAPortInTimeWaitIsNeitherFreeNorInUse(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -24,8 +24,8 @@ func TestAPortWithClosedConnectionsIsNotUnused(t *testing.T) {
 	_, _ = io.ReadAll(client)
 	client.Close()
 	listener.Close()
-	if port := listener.Addr().(*net.TCPAddr).Port; isUnused(port) || portInUse(port) {
-		t.Errorf("unused: %t, in use: %t; want neither", isUnused(port), portInUse(port))
+	if port := listener.Addr().(*net.TCPAddr).Port; canListenWithoutReuse(port) || portInUse(port) {
+		t.Errorf("unused: %t, in use: %t; want neither", canListenWithoutReuse(port), portInUse(port))
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"sweeptui/runner/readings"
 )
 
+// "Readings" are what is sampled during a trial from the server's metrics pages (queue, KV cache) and from the GPUs (power).
+
 // gpuProcesses lists the processes that are on the job's GPUs before its server starts.
 func (s *server) gpuProcesses() (pids []int) {
 	allocation := s.shell.env.allocation
@@ -32,7 +34,7 @@ func (s *server) startReadings(earlier []int, offload model.Offload) {
 		Simulated: s.recorder.state.Plan.Simulated,
 		Offload:   offload,
 		Start:     s.shell.reaper.Start,
-		Note:      s.recorder.note,
+		Note:      s.recorder.logf,
 	}
 	if s.client != nil {
 		options.Fetch = s.client.Page
@@ -62,7 +64,7 @@ func (s *server) renderPages(templates []model.Template) (pages []string) {
 	for _, template := range templates {
 		page, err := s.shell.env.render(template, nil)
 		if err != nil {
-			s.recorder.note("readings: %v", err)
+			s.recorder.logf("readings: %v", err)
 		} else if !slices.Contains(pages, page) {
 			pages = append(pages, page)
 		}
@@ -94,9 +96,9 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 	}
 }
 
-// offload searches the server's logs for a notice that model layers were left on the CPU, as llama.cpp and Ollama do when GPU
+// layersOnCPU searches the server's logs for a notice that model layers were left on the CPU, as llama.cpp and Ollama do when GPU
 // memory is short.
-func (s *server) offload() model.Offload {
+func (s *server) layersOnCPU() model.Offload {
 	const maxRead = 16 << 20
 	var text []byte
 	for _, c := range s.commands {
@@ -132,7 +134,7 @@ func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 			progress := t.progress(model.PhaseTrial)
 			progress.Sparkline.Readings = r.server.sampler.LinesByTime()
 			if progress.Sparkline.Readings != nil {
-				r.recorder.report(progress)
+				r.recorder.reportProgress(progress)
 			}
 			return nil
 		})
@@ -143,13 +145,13 @@ func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 	}
 }
 
-// disturbances counts consecutive rounds with a disturbed trial: one that was suspended, or whose GPUs were shared with another
+// disturbanceCounter counts consecutive rounds with a disturbed trial: one that was suspended, or whose GPUs were shared with another
 // program or too hot. Such a trial is run again, once.
-type disturbances struct{ inARow int }
+type disturbanceCounter struct{ inARow int }
 
-// after is called after each round that was not suspended, with its disturbed trial or nil.
+// countRound is called after each round that was not suspended, with its disturbed trial or nil.
 // It fails the job at the second such round in a row.
-func (d *disturbances) after(disturbed *model.Trial) error {
+func (d *disturbanceCounter) countRound(disturbed *model.Trial) error {
 	if disturbed == nil {
 		d.inARow = 0
 		return nil
@@ -164,8 +166,8 @@ func (d *disturbances) after(disturbed *model.Trial) error {
 	return Fail("its GPU was throttled by heat", "in two trials in a row; cool it, or lower its power limit, and retry the job")
 }
 
-// afterSuspension takes the place of after for a round in which the job was suspended.
-func (d *disturbances) afterSuspension() error {
+// countSuspendedRound is countRound for a round in which the job was suspended.
+func (d *disturbanceCounter) countSuspendedRound() error {
 	d.inARow++
 	if d.inARow < 2 {
 		return nil

@@ -49,7 +49,7 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 	suspension := detectSuspension()
 	defer suspension.stop()
 	err := s.pollUntilReady(ctx, l)
-	if err != nil && s.running.Err() == nil && suspension.detected() {
+	if err != nil && s.runningCtx.Err() == nil && suspension.detected() {
 		return s.awaitReady(ctx, l) // a deadline may have passed while the job was suspended, so the wait begins anew
 	}
 	return err
@@ -57,7 +57,7 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 
 func (s *server) pollUntilReady(ctx context.Context, l model.Load) error {
 	timeout := s.job.Server.StartTimeout
-	starting, cancel := context.WithTimeout(s.running, timeout)
+	starting, cancel := context.WithTimeout(s.runningCtx, timeout)
 	defer cancel()
 	r := &readinessCheck{server: s, load: l, activity: newActivity(s.commands)}
 	for pause := 20 * time.Millisecond; starting.Err() == nil; pause = min(pause*5/4, 500*time.Millisecond) {
@@ -74,14 +74,14 @@ func (s *server) pollUntilReady(ctx context.Context, l model.Load) error {
 			return r.giveUp(waiting)
 		}
 		if r.hasStalled(waiting.answer) {
-			return s.withLoggedCause(hung("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerTimeout()))
+			return s.withLoggedCause(hangFailure("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerTimeout()))
 		}
 		select {
 		case <-time.After(pause):
 		case <-starting.Done():
 		}
 	}
-	if s.running.Err() != nil {
+	if s.runningCtx.Err() != nil {
 		return s.whyEnded(ctx)
 	}
 	return s.withLoggedCause(Fail("the server was not ready within "+display.Span(timeout.Seconds()), r.lastAnswer))
@@ -101,18 +101,19 @@ func (r *readinessCheck) hasStalled(answer error) bool {
 
 // show logs and displays the server's answer, if it differs from the last one.
 func (r *readinessCheck) show(answer error) {
-	if linePattern(answer.Error()) == linePattern(r.lastAnswer) && statusIn(answer.Error()) == statusIn(r.lastAnswer) {
+	sameApartFromNumbers := linePattern(answer.Error()) == linePattern(r.lastAnswer)
+	if sameApartFromNumbers && statusIn(answer.Error()) == statusIn(r.lastAnswer) {
 		return
 	}
 	r.lastAnswer = answer.Error()
 	r.activity.restart()
 	recorder := r.server.recorder
-	recorder.note("not ready yet: %s", answer)
+	recorder.logf("not ready yet: %s", answer)
 	progress := model.Progress{Phase: model.PhaseStarting}
 	if !errors.Is(answer, syscall.ECONNREFUSED) { // every server refuses connections at first, so that is not shown
-		progress.LastServerReply = recorder.clean(answer.Error())
+		progress.LastServerReply = recorder.sanitize(answer.Error())
 	}
-	recorder.report(progress)
+	recorder.reportProgress(progress)
 }
 
 var httpStatus = lazy.Regexp(`HTTP \d+`)
@@ -149,7 +150,7 @@ func (r *readinessCheck) check(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.judge(r.testRequest(ctx), hasHealth)
+	return r.classifyAnswer(r.testRequest(ctx), hasHealth)
 }
 
 // checkPages asks for the pages of server.ready. hasHealth is false if the server turns out to have no /health.
@@ -198,7 +199,7 @@ func (r *readinessCheck) testRequest(ctx context.Context) error {
 	go func() {
 		stop(poll(ctx, watchInterval, func() error {
 			if r.activity.idleFor(idleLimit) && time.Since(sent) >= idleLimit {
-				return hung("it has not answered a test request", idleLimit)
+				return hangFailure("it has not answered a test request", idleLimit)
 			}
 			return nil
 		}))
@@ -210,9 +211,9 @@ func (r *readinessCheck) testRequest(ctx context.Context) error {
 	return err
 }
 
-// judge turns the result of a test request into nil (ready), a *notReady (try again) or a final failure.
+// classifyAnswer turns the result of a test request into nil (ready), a *notReady (try again) or a final failure.
 // A refusal is an error reply that a retry would not cure. hasHealth is false if the server has turned out to have no /health.
-func (r *readinessCheck) judge(answer error, hasHealth bool) error {
+func (r *readinessCheck) classifyAnswer(answer error, hasHealth bool) error {
 	if answer == nil {
 		return nil
 	}
@@ -230,8 +231,7 @@ func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 	waiting := &notReady{answer: answer, idleLimit: r.server.hangTimeout(), cause: causeRefused}
 	switch {
 	case noModel && refused && !hasHealth:
-		// The server lists no model, and is not a router that waits for backends. Keep waiting only while its logs show activity,
-		// as in a download.
+		// A router would have /health, so this server may be downloading its model. Keep the default: wait while its logs grow.
 	case noModel: // probably a router whose backends have yet to start
 		waiting.idleLimit = 0
 	case refused && hasHealth && r.usesUserClient():

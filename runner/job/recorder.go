@@ -65,8 +65,8 @@ func (r *recorder) refresh() error {
 	return err
 }
 
-// checkWanted reads the newest plan and requests, and returns an error if the attempt was cancelled or an edit removed its job.
-func (r *recorder) checkWanted() error {
+// checkNotCancelled reads the newest plan and requests, and returns an error if the attempt was cancelled or an edit removed its job.
+func (r *recorder) checkNotCancelled() error {
 	if err := checkRunExists(r.attempt.Run); err != nil {
 		return err
 	}
@@ -104,23 +104,23 @@ func (r *recorder) record(e model.Event) error {
 	return r.journal.Append(&e)
 }
 
-// report records progress. It ignores errors: progress is only displayed, and a full disk shows when the next trial is saved.
-func (r *recorder) report(p model.Progress) {
+// reportProgress records progress. It ignores errors: progress is only displayed, and a full disk shows when the next trial is saved.
+func (r *recorder) reportProgress(p model.Progress) {
 	_ = r.record(model.Event{Kind: model.Progressed, Progress: &p})
 }
 
-// enter reports the start of a phase.
-func (r *recorder) enter(p model.Progress) {
+// enterPhase reports the start of a phase.
+func (r *recorder) enterPhase(p model.Progress) {
 	r.phase = p.Phase
-	r.report(p)
+	r.reportProgress(p)
 }
 
-// note writes a line to the attempt's own log.
-func (r *recorder) note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.clean(fmt.Sprintf(format, args...)))
+// logf writes a line to the attempt's own log.
+func (r *recorder) logf(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.sanitize(fmt.Sprintf(format, args...)))
 }
 
-// clean makes text from a server or a command fit to be saved: short, printable and without secrets.
-func (r *recorder) clean(text string) string {
+// sanitize makes text from a server or a command fit to be saved: short, printable and without secrets.
+func (r *recorder) sanitize(text string) string {
 	return fmt.Sprintf("%.500s", display.Printable(r.masker.Mask(text)))
 }

@@ -15,8 +15,8 @@ var detachingPrograms = []string{
 	"tmux: client", "ssh", "pdsh", "srun", "sbatch", "ray",
 }
 
-// waitingPrograms may sit idle while a server starts on another host, waits in a queue, or writes to a log. They say nothing of
-// who holds this host's ports and GPUs.
+// waitingPrograms may sit idle while a server starts on another host, waits in a queue, or writes to a log. Unlike
+// detachingPrograms, they start nothing on this host outside the job's process tree.
 var waitingPrograms = []string{"mpirun", "mpiexec", "prterun", "salloc", "modal", "sky", "tail"}
 
 // mayRunDetached reports whether a part of the job may be running on this host outside the job's process tree.

@@ -29,14 +29,17 @@ func startIdle(t *testing.T, name string) {
 	})
 }
 
-func TestEachCheckAllowsOnlyForTheProgramsThatCanMisleadIt(t *testing.T) {
-	for name, want := range map[string]struct{ seesStranger, seesWork bool }{
-		"vllm":         {seesStranger: true, seesWork: true},
-		"sudo":         {seesStranger: true, seesWork: true},
-		"mpirun":       {seesStranger: true},
-		"prterun":      {seesStranger: true},
-		"modal":        {seesStranger: true},
-		"tail":         {seesStranger: true},
+// Two checks depend on which programs a job is running. portGuard reports a listener on the job's port that is not the job's
+// descendant, unless a program such as docker may have started the server outside the process tree. usageOfJob, which detects a
+// stalled start from CPU and disk use, also gives up if a program such as mpirun may be waiting for work done elsewhere.
+func TestPortAndStallChecksAllowForProgramsThatRunTheServerElsewhere(t *testing.T) {
+	for name, want := range map[string]struct{ reportsListener, usageVisible bool }{
+		"vllm":         {reportsListener: true, usageVisible: true},
+		"sudo":         {reportsListener: true, usageVisible: true},
+		"mpirun":       {reportsListener: true},
+		"prterun":      {reportsListener: true},
+		"modal":        {reportsListener: true},
+		"tail":         {reportsListener: true},
 		"docker":       {},
 		"ssh":          {},
 		"srun":         {},
@@ -46,25 +49,26 @@ func TestEachCheckAllowsOnlyForTheProgramsThatCanMisleadIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			startIdle(t, name)
 			// The test is not its own descendant, so this is another program's socket.
-			stranger, err := net.Listen("tcp", "127.0.0.1:0")
+			foreign, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer stranger.Close()
-			guard := portGuard{firstPort: stranger.Addr().(*net.TCPAddr).Port, checked: map[string]bool{}}
-			if err := guard.check(); (err != nil) != want.seesStranger {
+			defer foreign.Close()
+			guard := portGuard{firstPort: foreign.Addr().(*net.TCPAddr).Port, checked: map[string]bool{}}
+			if err := guard.check(); (err != nil) != want.reportsListener {
 				t.Errorf("the port guard says %v", err)
 			}
-			// A process that is still being read from disk also hides work.
+			// Retry, since usage is also not visible while the new process waits for the disk.
 			testenv.Eventually(t, "work is visible only if the program hides none", func() bool {
 				_, visible := usageOfJob()
-				return visible == want.seesWork
+				return visible == want.usageVisible
 			})
 		})
 	}
 }
 
-func TestAClientThatMayUseTheGPUFromOutsideTheJobIsKnownByItsCommand(t *testing.T) {
+// A detaching program, such as docker, has a daemon run its command outside the job's process tree.
+func TestDetachingProgramsAreFoundInACommand(t *testing.T) {
 	for command, want := range map[string]bool{
 		"docker run --gpus all bench":           true,
 		"sudo /usr/bin/podman run bench":        true,

@@ -46,10 +46,10 @@ type Round struct {
 	isRemote   bool // see Needs.Remote
 }
 
-// watched runs a step of the client with watchers beside it. The step's context ends if one of them fails, or the server ends.
-func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) error) error {
+// runWithWatchers runs a step of the client with watchers beside it. The step's context ends if one of them fails, or the server ends.
+func (r *Round) runWithWatchers(watchers []watcher, step func(context.Context, *Round) error) error {
 	r.watchers = watchers
-	ctx, stop := context.WithCancelCause(r.server.running)
+	ctx, stop := context.WithCancelCause(r.server.runningCtx)
 	watcherErrs := make(chan error, len(watchers))
 	var watching sync.WaitGroup
 	for _, w := range watchers {
@@ -75,7 +75,7 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 func (r *Round) wasSuspended() bool { return !r.isRemote && r.suspension.detected() }
 
 // Begin shows users that the client has begun a trial.
-func (r *Round) Begin(t Trial) { r.recorder.enter(t.progress(model.PhaseTrial)) }
+func (r *Round) Begin(t Trial) { r.recorder.enterPhase(t.progress(model.PhaseTrial)) }
 
 // observe passes the requests that have ended so far to the earlyStopper, if there is one.
 func (r *Round) observe(samples []model.Sample, ended int) {
@@ -140,9 +140,9 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 		result.FirstError = r.jobErr.Error()
 	}
 	var series []model.ReadingSeries
-	if r.measuring && r.server.running.Err() == nil {
+	if r.measuring && r.server.runningCtx.Err() == nil {
 		// Describe adds the readings to result, and returns their time series.
-		series = r.server.sampler.Describe(r.server.running, result, recording, !r.severalAtOnce)
+		series = r.server.sampler.Describe(r.server.runningCtx, result, recording, !r.severalAtOnce)
 	}
 	if r.wasSuspended() {
 		markSuspended(result)

@@ -11,7 +11,7 @@ import (
 
 // A saver writes trials into the run.
 type saver struct {
-	recorder   *recorder // writes the journal; recorder.clean masks secrets
+	recorder   *recorder // writes the journal
 	server     *server
 	recordings map[string]model.Recording // the samples of the current config's trials, by file; a cache for pooling
 	// firstInvalid is the error of the first invalid trial. The job fails with it, once its other points are done.
@@ -34,8 +34,8 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 	result.Number = s.recorder.job.NextTrialNumber(config)
 	result.Attempt = attempt.Number
 	result.Fingerprint = t.fingerprint
-	result.Invalid = s.recorder.clean(result.Invalid)
-	result.FirstError = s.recorder.clean(result.FirstError)
+	result.Invalid = s.recorder.sanitize(result.Invalid)
+	result.FirstError = s.recorder.sanitize(result.FirstError)
 	if s.server.job.Server != nil {
 		result.ServerStart = fmt.Sprintf("%d.%d", attempt.Number, s.server.starts)
 	}
@@ -59,7 +59,7 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 
 // noteWorkload records what the built-in client really sent, where that is not what the plan says.
 func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
-	if t.Point.ForUserClient || s.server.client == nil { // the built-in client, api, did not send this trial
+	if t.Point.ForUserClient || s.server.client == nil { // the built-in client did not send this trial
 		return
 	}
 	if sent := s.server.client.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
@@ -69,8 +69,8 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 }
 
 // noteInvalid remembers the first invalid trial that should fail the job. Three kinds of invalid trial do not fail it: a trial
-// that was stopped early and a search's probe, which both just count as missing the limits, and a disturbed trial (see
-// model.Trial.Disturbed), which is run again.
+// that was stopped early and a load that a search is trying, which both just count as missing the limits, and a disturbed trial
+// (suspended, or on a shared or overheated GPU), which is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
 	if result.Invalid == "" || result.Disturbed() || result.StoppedEarly || t.ProbedLoad != 0 || s.firstInvalid != nil {
 		return
@@ -87,7 +87,7 @@ func (s *saver) saveSamples(config string, result *model.Trial, recording model.
 	}
 	for i := range recording.Samples {
 		if sample := &recording.Samples[i]; sample.Error != "" {
-			sample.Error = s.recorder.clean(sample.Error)
+			sample.Error = s.recorder.sanitize(sample.Error)
 		}
 	}
 	file, err := s.recorder.attempt.SaveRecording(config, result.Number, recording)
@@ -102,7 +102,7 @@ func (s *saver) saveReadings(config string, result *model.Trial, series []model.
 	}
 	file, err := s.recorder.attempt.SaveReadings(config, result.Number, series)
 	if err != nil {
-		s.recorder.note("readings: %v", err)
+		s.recorder.logf("readings: %v", err)
 		return
 	}
 	result.Readings.File = file

@@ -25,26 +25,26 @@ type server struct {
 	starts      int
 
 	// The other fields describe the current start.
-	commands []*command
-	client   *load.Client    // nil if the job has no server
-	running  context.Context // ends with the attempt, or when a command exits
-	ports    *portGuard      // notices other programs on the job's ports; nil unless the job started the server
-	sampler  *readings.Sampler
-	warmFor  string // the config that the server was last warmed up for
+	commands       []*command
+	client         *load.Client    // nil if the job has no server
+	runningCtx     context.Context // ends with the attempt, or when a command exits
+	ports          *portGuard      // notices other programs on the job's ports; nil unless the job started the server
+	sampler        *readings.Sampler
+	warmedUpConfig string
 }
 
-// A commandExit is the cause with which server.running ends when one of the server's commands exits.
+// A commandExit is the cause with which server.runningCtx ends when one of the server's commands exits.
 type commandExit struct{ command *command }
 
 func (e commandExit) Error() string { return e.command.exitMessage() }
 
 // start returns once the server has answered a request like those of l, and the fingerprint is recorded.
 func (s *server) start(ctx context.Context, l model.Load) error {
-	s.recorder.enter(model.Progress{Phase: model.PhaseStarting})
+	s.recorder.enterPhase(model.Progress{Phase: model.PhaseStarting})
 	running, end := context.WithCancelCause(ctx)
-	s.running = running
+	s.runningCtx = running
 	s.starts++
-	s.warmFor = ""
+	s.warmedUpConfig = ""
 	earlierPIDs := s.gpuProcesses()
 	gpu := make(chan string, 1)
 	go func() { gpu <- s.gpuModel() }()
@@ -56,9 +56,9 @@ func (s *server) start(ctx context.Context, l model.Load) error {
 			return err
 		}
 	}
-	s.startReadings(earlierPIDs, s.offload()) // offload: whether the logs say that model layers were left on the CPU
+	s.startReadings(earlierPIDs, s.layersOnCPU())
 	for _, c := range s.commands {
-		c.skipLog() // so that no line of the start-up is blamed for a later failure
+		c.ignoreLogSoFar() // so that no line of the start-up is blamed for a later failure
 	}
 	s.fingerprint.base.GPU = <-gpu
 	fingerprint := s.fingerprint.ofServer()
@@ -121,7 +121,7 @@ func (s *server) connect(ctx context.Context, l model.Load) error {
 	if err := s.awaitReady(ctx, l); err != nil {
 		return err
 	}
-	identity := client.Identify(s.running)
+	identity := client.Identify(s.runningCtx)
 	s.fingerprint.base.Server = identity.Version
 	if !s.startedByJob() && l.Model == "" {
 		s.fingerprint.base.Model = identity.Model
@@ -134,12 +134,12 @@ func (s *server) resetCache(ctx context.Context) error {
 	if s.job.Server == nil || len(s.job.Server.Reset) == 0 {
 		return nil
 	}
-	s.warmFor = ""
+	s.warmedUpConfig = ""
 	path, err := s.shell.env.render(s.job.Server.Reset, nil)
 	if err == nil {
-		err = s.client.Reset(s.running, path)
+		err = s.client.Reset(s.runningCtx, path)
 	}
-	if s.running.Err() != nil {
+	if s.runningCtx.Err() != nil {
 		return s.whyEnded(ctx)
 	}
 	if err != nil {
@@ -150,7 +150,7 @@ func (s *server) resetCache(ctx context.Context) error {
 
 // stop leaves nothing of the job running.
 func (s *server) stop() {
-	proc.StopDescendants(grace) // grace is the time between TERM and KILL
+	proc.StopDescendants(killGracePeriod)
 	for _, c := range s.commands {
 		c.drain() // waits for the last of its output
 	}
@@ -166,9 +166,9 @@ func (s *server) stop() {
 		_, err = s.runStop(ctx)
 	}
 	if err != nil {
-		s.recorder.note("the stop command failed: %v", err)
+		s.recorder.logf("the stop command failed: %v", err)
 	}
-	proc.StopDescendants(grace)
+	proc.StopDescendants(killGracePeriod)
 }
 
 // runStop runs the stop command, and reports whether TERM has ended it.
@@ -200,11 +200,11 @@ func (s *server) withLoggedCause(f *Failure) *Failure {
 func (s *server) hasEnded() bool {
 	if s.startedByJob() {
 		select {
-		case <-s.running.Done():
+		case <-s.runningCtx.Done():
 		case <-time.After(500 * time.Millisecond):
 		}
 	}
-	return s.running.Err() != nil
+	return s.runningCtx.Err() != nil
 }
 
 // rootCause returns err, unless the server has ended: then err is only a symptom, and it returns why the server ended.
@@ -222,7 +222,7 @@ func (s *server) whyEnded(ctx context.Context) error {
 	case <-ctx.Done():
 	case <-time.After(s.shell.env.allocation.SignalLag):
 	}
-	exit, exited := errors.AsType[commandExit](context.Cause(s.running))
+	exit, exited := errors.AsType[commandExit](context.Cause(s.runningCtx))
 	if ctx.Err() != nil || !exited {
 		return context.Cause(ctx)
 	}

@@ -83,7 +83,7 @@ func (s *shell) openLog(c *command) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.skipLog() // lines that are already in the log must not be blamed for a failure of this command
+	c.ignoreLogSoFar() // lines that are already in the log must not be blamed for a failure of this command
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, errors.Join(err, log.Close())

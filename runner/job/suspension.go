@@ -10,7 +10,7 @@ import (
 	"sweeptui/model"
 )
 
-// shortestSuspension tells a suspension from the short stops of a CPU limiter, which count as client overhead.
+// shortestSuspension is the shortest stop that counts as a suspension. Shorter ones, as from a CPU limiter, count as client overhead.
 const shortestSuspension = 5 * time.Second
 
 // A suspensionDetector notices that the job's processes were stopped and then continued, as when Slurm suspends a job for one of

@@ -9,22 +9,24 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// maxFingerprints bounds how often one attempt starts a load point over because its fingerprint has changed.
+// A fingerprint is a hash of what a trial ran on: the GPU model, the server's version and the job's files. Only trials with the
+// same one are pooled, so a change starts a load point (one of the job's loads) over. maxFingerprints bounds how often.
 const maxFingerprints = 3
 
-// trials runs a job's trials, whatever the client: it starts the server, asks the policy what is due, and measures it.
-type trials struct {
+// trialLoop runs a job's trials, whatever the client: it starts the server, asks which trials are due, and measures them.
+// A round is the trials that the client measures in one call, usually just one.
+type trialLoop struct {
 	recorder *recorder // reads the run's state, and writes the attempt's journal
 	server   *server
 	client   Client
 	saver    *saver // writes finished trials into the run
 
-	disturbances disturbances               // counts rounds with a disturbed trial
+	disturbances disturbanceCounter         // counts rounds that were suspended, or ran on a shared or overheated GPU
 	fingerprints map[string]map[string]bool // those seen so far, by point
 }
 
-func newTrials(w *worker) *trials {
-	return &trials{
+func newTrialLoop(w *worker) *trialLoop {
+	return &trialLoop{
 		recorder:     w.recorder,
 		server:       w.server,
 		client:       w.client,
@@ -34,14 +36,14 @@ func newTrials(w *worker) *trials {
 }
 
 // run measures rounds until no trial is due. A server with nothing to do is not started.
-func (t *trials) run(ctx context.Context) error {
+func (t *trialLoop) run(ctx context.Context) error {
 	spec := t.server.job.Server
 	needsStart := true
 	for {
-		if err := t.recorder.checkWanted(); err != nil { // fails if the attempt was cancelled, or an edit removed its job
+		if err := t.recorder.checkNotCancelled(); err != nil {
 			return err
 		}
-		due, err := t.due()
+		due, err := t.nextRoundTrials()
 		if err != nil {
 			return err
 		}
@@ -65,7 +67,7 @@ func (t *trials) run(ctx context.Context) error {
 	}
 }
 
-func (t *trials) startServer(ctx context.Context, l model.Load) error {
+func (t *trialLoop) startServer(ctx context.Context, l model.Load) error {
 	if t.server.starts > 0 {
 		t.server.stop()
 	}
@@ -73,8 +75,8 @@ func (t *trials) startServer(ctx context.Context, l model.Load) error {
 }
 
 // runRound takes one round from start to end: reset, warm-up, measurement. ctx is the attempt's.
-func (t *trials) runRound(ctx context.Context, due []Trial) error {
-	if t.server.running.Err() != nil {
+func (t *trialLoop) runRound(ctx context.Context, due []Trial) error {
+	if t.server.runningCtx.Err() != nil {
 		return t.server.whyEnded(ctx)
 	}
 	if err := t.server.resetCache(ctx); err != nil {
@@ -85,41 +87,41 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	round.suspension = detectSuspension()
 	defer round.suspension.stop()
 	first := due[0]
-	if t.server.warmFor != first.config { // the server was last warmed up for another config, or not at all
-		err := round.watched(t.guards(first), t.client.WarmUp)
+	if t.server.warmedUpConfig != first.config {
+		err := round.runWithWatchers(t.guards(first), t.client.WarmUp)
 		if round.wasSuspended() {
-			return t.disturbances.afterSuspension()
+			return t.disturbances.countSuspendedRound()
 		}
 		if err != nil {
 			saveErr := round.saveInvalid(first, "the warm-up failed", err)
 			return cmp.Or(saveErr, round.jobErr)
 		}
-		t.server.warmFor = first.config
+		t.server.warmedUpConfig = first.config
 	}
 	round.measuring = true
-	t.server.sampler.Begin(t.server.running) // starts the trial's readings
+	t.server.sampler.Begin(t.server.runningCtx) // starts the trial's readings
 	watchers := append(t.guards(first), pagePoller{t.server.sampler})
 	round.earlyStopper = newEarlyStopper(t.recorder.state.Plan, due)
 	if round.earlyStopper != nil {
 		watchers = append(watchers, round.earlyStopper) // last, so that it sees whether another watcher has made the result invalid
 	}
-	err := round.watched(watchers, t.client.Measure)
+	err := round.runWithWatchers(watchers, t.client.Measure)
 	if round.wasSuspended() { // an error may only mean that a deadline passed meanwhile, and a real one will come again
-		return t.disturbances.afterSuspension()
+		return t.disturbances.countSuspendedRound()
 	}
 	if round.jobErr != nil { // a watcher's error or the server's end, after which the job cannot go on
 		return round.jobErr
 	}
 	_, isFailure := errors.AsType[*Failure](err)
-	if isFailure || t.server.running.Err() != nil {
+	if isFailure || t.server.runningCtx.Err() != nil {
 		return t.server.rootCause(ctx, err)
 	}
-	return cmp.Or(err, t.disturbances.after(round.disturbed))
+	return cmp.Or(err, t.disturbances.countRound(round.disturbed))
 }
 
 // guards returns the watchers (checks that run beside the client) that stop a round once its result could not be trusted:
 // when another program listens on the server's port, or the server hangs.
-func (t *trials) guards(trial Trial) []watcher {
+func (t *trialLoop) guards(trial Trial) []watcher {
 	var guards []watcher
 	if t.server.startedByJob() {
 		guards = append(guards, t.server.ports)
@@ -130,8 +132,8 @@ func (t *trials) guards(trial Trial) []watcher {
 	return guards
 }
 
-// due returns the trials of the next round.
-func (t *trials) due() ([]Trial, error) {
+// nextRoundTrials returns the trials of the next round.
+func (t *trialLoop) nextRoundTrials() ([]Trial, error) {
 	var fingerprintOf func(*model.LoadPoint) string // before the first start, nil stands for the newest fingerprint
 	if t.server.starts > 0 {
 		fingerprintOf = t.server.fingerprint.ofPoint
@@ -151,8 +153,9 @@ func (t *trials) due() ([]Trial, error) {
 			repeatOf:   next.RepeatOf, // the earlier trial whose requests it sends again, or 0
 		}
 		for _, c := range in.Configs {
-			// A user's client may have reported several configs for the point.
-			if c.PointKey == next.Point.Key && (c.Search == nil || c.Key == trial.config) {
+			// A point has several configs in a search, one for each load tried, or if a user's client reported several.
+			otherSearchLoad := c.Search != nil && c.Key != trial.config
+			if c.PointKey == next.Point.Key && !otherSearchLoad {
 				trial.number = max(trial.number, len(c.Valid())+1)
 			}
 		}
@@ -165,7 +168,7 @@ func (t *trials) due() ([]Trial, error) {
 }
 
 // checkFingerprint fails the job once a point has been measured on more than maxFingerprints different fingerprints.
-func (t *trials) checkFingerprint(trial Trial) error {
+func (t *trialLoop) checkFingerprint(trial Trial) error {
 	point := trial.Point.Key
 	if t.fingerprints[point] == nil {
 		t.fingerprints[point] = map[string]bool{}

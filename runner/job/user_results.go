@@ -11,17 +11,17 @@ import (
 
 // userResults reads the result files that one run of the user's client.command writes, and saves each trial in them once. A
 // command may measure several loads or workloads in one run. Each becomes a config of its own, told apart by its reported load:
-// the values, such as concurrency, in which it differs from the point that the command was run for.
+// the values, such as concurrency, in which it differs from the point (the load in the sweep file) that the command was run for.
 type userResults struct {
-	round   *Round
-	trial   Trial
-	out     string // the directory that the command writes into
-	configs []*savedConfig
+	round *Round
+	trial Trial
+	out   string // the directory that the command writes into
+	saved []*savedConfig
 }
 
 // A savedConfig is a config for which this run of the client has already saved trials.
 type savedConfig struct {
-	loadKey      string // the config's key without its result number (see add); several configs may share it
+	loadKey      string // the config's key without its result number (see addConfig); several configs may share it
 	workload     string
 	reportedLoad model.Params
 	files        []string // one for each trial
@@ -38,14 +38,14 @@ func (r *userResults) saveNew(found formats.Found) error {
 		}
 	}
 	slices.SortStableFunc(configs, func(a, b *model.Config) int { return writtenAt(a).Compare(writtenAt(b)) })
-	r.round.severalAtOnce = r.unsaved(configs) > 1 // if so, readings cannot be matched to each trial
+	r.round.severalAtOnce = r.countUnsaved(configs) > 1 // if so, readings cannot be matched to each trial
 	for i, saved := range r.match(configs) {
-		if saved == nil && r.trial.ProbedLoad != 0 && len(r.configs) > 0 {
+		if saved == nil && r.trial.ProbedLoad != 0 && len(r.saved) > 0 {
 			return Fail("a search needs one kind of result",
 				"the client wrote results that do not pool into "+r.out+"; give each kind a load block of its own")
 		}
 		if saved == nil {
-			saved = r.add(configs[i])
+			saved = r.addConfig(configs[i])
 		}
 		if err := r.saveTrials(configs[i], saved); err != nil {
 			return err
@@ -54,12 +54,11 @@ func (r *userResults) saveNew(found formats.Found) error {
 	return nil
 }
 
-// unsaved counts the trials that are new.
-func (r *userResults) unsaved(configs []*model.Config) (count int) {
+func (r *userResults) countUnsaved(configs []*model.Config) (count int) {
 	for _, c := range configs {
 		count += len(c.Trials)
 	}
-	for _, saved := range r.configs {
+	for _, saved := range r.saved {
 		count -= len(saved.files)
 	}
 	return count
@@ -76,8 +75,8 @@ func (r *userResults) match(configs []*model.Config) []*savedConfig {
 	matches := make([]*savedConfig, len(configs))
 	for _, same := range []func(*model.Config, *savedConfig) bool{sharesFile, sharesWorkload} {
 		for i, c := range configs {
-			loadKey := r.configKey(r.statedLoad(c))
-			for _, saved := range r.configs {
+			loadKey := r.configKey(r.loadDifferences(c))
+			for _, saved := range r.saved {
 				if matches[i] == nil && saved.loadKey == loadKey && same(c, saved) && !slices.Contains(matches, saved) {
 					matches[i] = saved
 				}
@@ -110,19 +109,19 @@ func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
 
 // describeWorkload copies what a file says of its workload, which may repeat the client's arguments.
 func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
-	clean := r.round.recorder.clean // makes text short, printable and free of secrets
-	m.Workload = clean(c.Workload)
+	sanitize := r.round.recorder.sanitize
+	m.Workload = sanitize(c.Workload)
 	m.WorkloadSpec = new(c.WorkloadSpec)
-	m.WorkloadSpec.Model = clean(c.WorkloadSpec.Model)
-	m.WorkloadSpec.Source = clean(c.WorkloadSpec.Source)
-	m.WorkloadSpec.Detail = clean(c.WorkloadSpec.Detail)
+	m.WorkloadSpec.Model = sanitize(c.WorkloadSpec.Model)
+	m.WorkloadSpec.Source = sanitize(c.WorkloadSpec.Source)
+	m.WorkloadSpec.Detail = sanitize(c.WorkloadSpec.Detail)
 }
 
-// add makes the savedConfig for a new result. Results that have the same load but differ otherwise must not pool, so all but the
-// first get a "result" number in their reported load. Among the numbers that this run of the client has not used, add prefers the one
-// under which earlier trials had the same workload, and otherwise takes the lowest.
-func (r *userResults) add(c *model.Config) *savedConfig {
-	load := r.statedLoad(c)
+// addConfig makes the savedConfig for a new result. Results that have the same load but differ otherwise must not pool, so all but the
+// first get a "result" number in their reported load. Among the numbers that this run of the client has not used, it prefers the one
+// under which an earlier run saved the same workload, so that the two pool. Otherwise it takes the lowest.
+func (r *userResults) addConfig(c *model.Config) *savedConfig {
+	load := r.loadDifferences(c)
 	var free []model.Params // the reported loads that this run of the client has not used, lowest number first
 	for number := 1; ; number++ {
 		reportedLoad := load
@@ -130,27 +129,28 @@ func (r *userResults) add(c *model.Config) *savedConfig {
 			reportedLoad = load.With("result", model.ValueOf(number))
 		}
 		key := r.configKey(reportedLoad)
-		if slices.ContainsFunc(r.configs, func(s *savedConfig) bool { return r.configKey(s.reportedLoad) == key }) {
+		usedInThisRun := slices.ContainsFunc(r.saved, func(s *savedConfig) bool { return r.configKey(s.reportedLoad) == key })
+		if usedInThisRun {
 			continue
 		}
 		free = append(free, reportedLoad)
-		workload, measured := r.round.recorder.job.Workload(key)
-		sameWorkload := workload == r.round.recorder.clean(c.Workload)
-		if measured && !sameWorkload {
+		earlierWorkload, hasEarlierTrials := r.round.recorder.job.Workload(key)
+		sameWorkload := earlierWorkload == r.round.recorder.sanitize(c.Workload)
+		if hasEarlierTrials && !sameWorkload {
 			continue
 		}
 		if !sameWorkload { // past the last number with earlier trials, and none of them had this workload
 			reportedLoad = free[0]
 		}
 		saved := &savedConfig{loadKey: r.configKey(load), workload: c.Workload, reportedLoad: reportedLoad}
-		r.configs = append(r.configs, saved)
+		r.saved = append(r.saved, saved)
 		return saved
 	}
 }
 
-// statedLoad returns the load values that a result file states and that differ from the point's, or that the point lacks. Results
+// loadDifferences returns the load values that a result file states and that differ from the point's, or that the point lacks. Results
 // that differ in these values never pool.
-func (r *userResults) statedLoad(c *model.Config) model.Params {
+func (r *userResults) loadDifferences(c *model.Config) model.Params {
 	var load model.Params
 	add := func(name string, v model.Value) {
 		if v != "" && v != "0" {

@@ -22,7 +22,7 @@ const runCheckInterval = 3 * time.Second
 
 // A worker is the process that runs an attempt. Its parent, the monitor (monitor.go), cleans up if the worker is killed.
 type worker struct {
-	job      *model.Job // as it was when the attempt began; only edits of its points reach a running attempt
+	job      *model.Job // as it was when the attempt began; only edits of its loads reach a running attempt
 	recorder *recorder  // reads the run's state, and writes the attempt's journal
 	shell    *shell     // runs the job's commands
 	server   *server
@@ -127,14 +127,13 @@ func (w *worker) run(ctx context.Context) error {
 	env := w.shell.env
 	node := &model.Node{Host: env.allocation.Host, PID: os.Getpid(), CPUs: runtime.NumCPU(), Devices: env.allocation.Devices, Port: env.port}
 	recordErr := w.recorder.record(model.Event{Kind: model.Started, Node: node})
-	// checkWanted fails if the attempt was cancelled, or an edit removed its job.
-	if err := errors.Join(recordErr, w.envErr, w.recorder.checkWanted()); err != nil {
+	if err := errors.Join(recordErr, w.envErr, w.recorder.checkNotCancelled()); err != nil {
 		return err
 	}
 	if w.job.Eval != nil {
 		return w.evaluate(ctx)
 	}
-	return newTrials(w).run(ctx)
+	return newTrialLoop(w).run(ctx)
 }
 
 // outcome turns the error that ended the attempt, or nil, into what is recorded.
@@ -154,8 +153,8 @@ func (w *worker) outcome(ctx context.Context, err error) *model.Outcome {
 		failure = Fail(err.Error(), "")
 	}
 	outcome := failure.Outcome
-	outcome.Cause = w.recorder.clean(outcome.Cause) // short, printable and without secrets
-	outcome.Text = w.recorder.clean(outcome.Text)
+	outcome.Cause = w.recorder.sanitize(outcome.Cause)
+	outcome.Text = w.recorder.sanitize(outcome.Text)
 	outcome.Phase = cmp.Or(outcome.Phase, w.recorder.phase)
 	return &outcome
 }

@@ -31,10 +31,11 @@ func parseBase(typed string) (base *url.URL, apiPaths []string, err error) {
 	base.Fragment = ""
 	base.RawQuery = strings.ReplaceAll(base.RawQuery, " ", "%20")
 	withV1 := base.Path + "/v1"
+	endedInEndpoint := path != given && path != ""
 	switch {
 	case given == "" || path == withV1:
 		return base, []string{withV1}, nil
-	case versionSegment().MatchString(path) || path != given && path != "": // the URL names a version or an endpoint, so its path is probably the API's
+	case versionSegment().MatchString(path) || endedInEndpoint: // the typed path is then probably the API's
 		return base, []string{path, withV1}, nil
 	default:
 		return base, []string{withV1, path}, nil

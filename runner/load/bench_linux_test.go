@@ -14,11 +14,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A testbed has the reference server, which reports its own timings, on one core, and runs clients on another. The server's
+// A testbed runs refserver, a test server that reports its own timings, on one core, and clients on another. The server's
 // flags set its latencies; -coalesce N makes it write N tokens at once, so that the client's parsing is what takes the time.
 type testbed struct {
 	*testing.B
-	server reference
+	server refServer
 	core   string
 }
 
@@ -33,16 +33,16 @@ func newTestbed(b *testing.B, serverFlags string) testbed {
 			cores = append(cores, fmt.Sprint(core))
 		}
 	}
-	return testbed{b, startReference(b, serverFlags, testenv.Need(b, "taskset"), "-c", cores[0]), cores[len(cores)-1]}
+	return testbed{b, startRefServer(b, serverFlags, testenv.Need(b, "taskset"), "-c", cores[0]), cores[len(cores)-1]}
 }
 
 // A measurement is one run of a client.
 type measurement struct {
-	truth                truth   // the server's own figures
+	server               serverFigures
 	cpu, megabytes       float64 // CPU seconds, and peak memory
 	ttftError, tpotError float64 // in ms, and as a share
 	late                 float64 // the 99th percentile of how late requests left, in ms
-	bound                float64 // 1 if the client called itself the bottleneck
+	clientBound          float64 // 1 if the client called itself the bottleneck
 }
 
 func (b testbed) run(args ...string) measurement {
@@ -59,25 +59,25 @@ func (b testbed) run(args ...string) measurement {
 		b.Fatalf("%v: %+v", args, result)
 	}
 	m := measurement{
-		truth: b.server.truth(b), late: trial.Late,
+		server: b.server.takeFigures(b), late: trial.Late,
 		cpu:       (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
 		megabytes: peakMegabytes(),
 	}
-	m.ttftError = trial.Metrics["ttft.mean"] - m.truth.TTFT.Mean
-	m.tpotError = trial.Metrics["tpot.mean"]/m.truth.TPOT.Mean - 1
+	m.ttftError = trial.Metrics["ttft.mean"] - m.server.TTFT.Mean
+	m.tpotError = trial.Metrics["tpot.mean"]/m.server.TPOT.Mean - 1
 	if trial.ClientBound != "" {
-		m.bound = 1
+		m.clientBound = 1
 	}
 	return m
 }
 
-// ours runs the built-in client. It reports whole trials, since the server's own figures are over all requests.
-func (b testbed) ours(flags string, more ...string) measurement {
+// runOurClient runs the built-in client. It reports whole trials, since the server's own figures are over all requests.
+func (b testbed) runOurClient(flags string, more ...string) measurement {
 	return b.run(slices.Concat([]string{testenv.Binary(b), "bench", "--json", "--warmup", "0", "--window", "whole", "--url", b.server.url}, strings.Fields(flags), more)...)
 }
 
-// plain runs plainclient, a simple client to compare ours with.
-func (b testbed) plain(flags string) measurement {
+// runPlainClient runs plainclient, a simple client to compare ours with.
+func (b testbed) runPlainClient(flags string) measurement {
 	return b.run(append([]string{testenv.Build(b, "sweeptui/runner/testenv/plainclient"), "-port", fmt.Sprint(b.server.port)}, strings.Fields(flags)...)...)
 }
 
@@ -102,7 +102,7 @@ func (b testbed) medians(measure func() figures) {
 func BenchmarkAccuracyAt64Streams(b *testing.B) {
 	bed := newTestbed(b, "-ttft 100ms -itl 10ms")
 	bed.medians(func() figures {
-		m := bed.ours("--concurrency 64 --requests 256 --isl 32 --osl 32")
+		m := bed.runOurClient("--concurrency 64 --requests 256 --isl 32 --osl 32")
 		return figures{"ttft-error-ms": m.ttftError, "tpot-error-%": 100 * m.tpotError}
 	})
 }
@@ -111,12 +111,12 @@ func Benchmark2048Streams(b *testing.B) {
 	const flags = "--concurrency 2048 --requests 4096 --isl 32 --osl 128"
 	bed := newTestbed(b, "-ttft 200ms -itl 50ms")
 	bed.medians(func() figures {
-		ours := bed.ours(flags)
-		plain := bed.plain(flags)
+		ours := bed.runOurClient(flags)
+		plain := bed.runPlainClient(flags)
 		return figures{
 			"ttft-error-ms": ours.ttftError, "plain-ttft-error-ms": plain.ttftError, "ttft-error/plain": ours.ttftError / plain.ttftError,
 			"cpu-s": ours.cpu, "plain-cpu-s": plain.cpu, "cpu/plain": ours.cpu / plain.cpu,
-			"MB": ours.megabytes, "plain-MB": plain.megabytes, "client-bound": ours.bound,
+			"MB": ours.megabytes, "plain-MB": plain.megabytes, "client-bound": ours.clientBound,
 		}
 	})
 }
@@ -125,24 +125,24 @@ func BenchmarkParsing(b *testing.B) {
 	const flags = "--concurrency 256 --requests 2048 --isl 32 --osl 256"
 	bed := newTestbed(b, "-coalesce 64")
 	bed.medians(func() figures {
-		ours := bed.ours(flags)
-		plain := bed.plain(flags)
-		return figures{"chunks/cpu-s": float64(ours.truth.Tokens) / ours.cpu, "times-plain": plain.cpu / ours.cpu}
+		ours := bed.runOurClient(flags)
+		plain := bed.runPlainClient(flags)
+		return figures{"chunks/cpu-s": float64(ours.server.Tokens) / ours.cpu, "times-plain": plain.cpu / ours.cpu}
 	})
 }
 
 func Benchmark4096Streams(b *testing.B) {
 	bed := newTestbed(b, "-ttft 200ms -itl 100ms")
 	bed.medians(func() figures {
-		m := bed.ours("--concurrency 4096 --requests 8192 --isl 32 --osl 16")
-		return figures{"streams": float64(m.truth.Peak), "ttft-error-ms": m.ttftError, "MB": m.megabytes}
+		m := bed.runOurClient("--concurrency 4096 --requests 8192 --isl 32 --osl 16")
+		return figures{"streams": float64(m.server.Peak), "ttft-error-ms": m.ttftError, "MB": m.megabytes}
 	})
 }
 
 func Benchmark1000RequestsASecond(b *testing.B) {
 	bed := newTestbed(b, "-ttft 100ms -itl 10ms")
 	bed.medians(func() figures {
-		m := bed.ours("--rate 1000 --duration 5s --isl 32 --osl 16")
+		m := bed.runOurClient("--rate 1000 --duration 5s --isl 32 --osl 16")
 		return figures{"late-p99-ms": m.late, "ttft-error-ms": m.ttftError}
 	})
 }
@@ -150,8 +150,8 @@ func Benchmark1000RequestsASecond(b *testing.B) {
 func Benchmark100000TokenPrompts(b *testing.B) {
 	bed := newTestbed(b, "-ttft 200ms -itl 10ms")
 	bed.medians(func() figures {
-		m := bed.ours("--concurrency 32 --requests 256 --isl 100000 --osl 16")
-		return figures{"cpu-ms/request": 1000 * m.cpu / 256, "MB": m.megabytes, "client-bound": m.bound}
+		m := bed.runOurClient("--concurrency 32 --requests 256 --isl 100000 --osl 16")
+		return figures{"cpu-ms/request": 1000 * m.cpu / 256, "MB": m.megabytes, "client-bound": m.clientBound}
 	})
 }
 
@@ -159,7 +159,7 @@ func BenchmarkMemoryByTokens(b *testing.B) {
 	bed := newTestbed(b, "-coalesce 64")
 	bed.medians(func() figures {
 		const flags = "--concurrency 64 --requests 2048 --isl 32 --osl "
-		return figures{"MB-at-0.5M-tokens": bed.ours(flags + "256").megabytes, "MB-at-5M-tokens": bed.ours(flags + "2560").megabytes}
+		return figures{"MB-at-0.5M-tokens": bed.runOurClient(flags + "256").megabytes, "MB-at-5M-tokens": bed.runOurClient(flags + "2560").megabytes}
 	})
 }
 
@@ -169,7 +169,9 @@ func BenchmarkTraceReplay(b *testing.B) {
 		b.Run(filepath.Base(path), func(b *testing.B) {
 			bed.B = b
 			speed := fmt.Sprint(speedFor(trace, 3)) // replay the trace in 3 seconds
-			bed.medians(func() figures { return figures{"late-p99-ms": bed.ours("--speed "+speed, "--trace", path).late} })
+			bed.medians(func() figures {
+				return figures{"late-p99-ms": bed.runOurClient("--speed "+speed, "--trace", path).late}
+			})
 		})
 	}
 }

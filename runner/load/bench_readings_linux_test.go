@@ -11,7 +11,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// BenchmarkReadingsAt2048Streams runs one job that reads a page of 200 KB, and one that reads none.
+// BenchmarkReadingsAt2048Streams measures what polling the server's metrics page adds to TTFT.
+// It runs one job that polls a page of 200 KB, and one that polls none.
 func BenchmarkReadingsAt2048Streams(b *testing.B) {
 	page := "vllm:num_requests_waiting 1\n" + strings.Repeat(`vllm:e2e_request_latency_seconds_bucket{engine="0",le="0.3",model_name="model-a"} 1234.0`+"\n", 2250)
 	pages := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
@@ -28,10 +29,11 @@ func BenchmarkReadingsAt2048Streams(b *testing.B) {
 			b.Fatalf("%+v", result)
 		}
 		measured := u.Rank("r").Configs[0].Metrics
-		if read := measured["waiting.mean"] > 0; read == (metrics == "false") {
+		wantPolled := metrics != "false"
+		if polled := measured["waiting.mean"] > 0; polled != wantPolled {
 			b.Fatalf("with metrics: %s, the figures are %v", metrics, measured)
 		}
-		return measured["ttft.mean"] - bed.server.truth(b).TTFT.Mean
+		return measured["ttft.mean"] - bed.server.takeFigures(b).TTFT.Mean
 	}
 	bed.medians(func() figures {
 		return figures{"ttft-error-ms": ttftError("'" + pages.URL + "'"), "without-ttft-error-ms": ttftError("false")}

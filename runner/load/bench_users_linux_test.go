@@ -2,16 +2,16 @@ package load
 
 import "testing"
 
-// A reply takes 6.55 s, so with this pause 2,048 of the users are waiting for one. The plain client sends
-// as many requests for as many tokens, without histories.
+// A reply takes 6.55 s and a user then thinks for 25.4 s, so about 2,048 of the 10,000 users have a request in flight at once.
+// The plain client, a simple baseline, sends as many requests on 2,048 streams, without chat histories.
 func Benchmark10000Users(b *testing.B) {
 	bed := newTestbed(b, "-ttft 200ms -itl 50ms")
 	bed.medians(func() figures {
-		ours := bed.ours("--concurrency 10000 --think 25.4s --turns 4 --requests 20000 --isl 32 --osl 128")
-		plain := bed.plain("--concurrency 2048 --requests 20000 --isl 32 --osl 128")
+		ours := bed.runOurClient("--concurrency 10000 --think 25.4s --turns 4 --requests 20000 --isl 32 --osl 128")
+		plain := bed.runPlainClient("--concurrency 2048 --requests 20000 --isl 32 --osl 128")
 		return figures{
-			"streams": float64(ours.truth.Peak), "ttft-error-ms": ours.ttftError, "cpu-s": ours.cpu, "cpu/plain": ours.cpu / plain.cpu,
-			"MB": ours.megabytes, "client-bound": ours.bound,
+			"streams": float64(ours.server.Peak), "ttft-error-ms": ours.ttftError, "cpu-s": ours.cpu, "cpu/plain": ours.cpu / plain.cpu,
+			"MB": ours.megabytes, "client-bound": ours.clientBound,
 		}
 	})
 }
@@ -25,8 +25,8 @@ func Benchmark1000LongHistories(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			bed := newTestbed(b, c.server)
 			bed.medians(func() figures {
-				m := bed.ours("--concurrency 1000 --turns 20 --requests 3000 --isl 10000 --osl 32 " + c.pause)
-				return figures{"cpu-ms/request": 1000 * m.cpu / 3000, "MB": m.megabytes, "ttft-error-ms": m.ttftError, "client-bound": m.bound}
+				m := bed.runOurClient("--concurrency 1000 --turns 20 --requests 3000 --isl 10000 --osl 32 " + c.pause)
+				return figures{"cpu-ms/request": 1000 * m.cpu / 3000, "MB": m.megabytes, "ttft-error-ms": m.ttftError, "client-bound": m.clientBound}
 			})
 		})
 	}

@@ -48,7 +48,7 @@ type Client struct {
 	calibrated map[string]workload.Alphabet // random words with their measured cost in tokens, by API, model, input length and extra fields
 	seedUses   map[workload.Seed]int        // how often each seed has been used, so that a repeat gets new prompts
 	lastWarmup warmupTiming                 // tells a trial how long its first replies may take
-	files      *files                       // the traces and prompt files read so far
+	files      *inputFiles                  // the traces and prompt files read so far
 }
 
 // New checks the target. It does not connect.
@@ -64,7 +64,7 @@ func New(t Target) (*Client, error) {
 		proxy:      http.ProxyFromEnvironment,
 		calibrated: map[string]workload.Alphabet{},
 		seedUses:   map[workload.Seed]int{},
-		files:      newFiles(),
+		files:      newInputFiles(),
 	}
 	key := strings.TrimSpace(t.APIKey)
 	switch {

@@ -71,7 +71,7 @@ func TestIdentify(t *testing.T) {
 }
 
 // TestCompletion sends one small request. A stream that ends without token counts (usage) is refused for good, like a 400.
-func TestAPermanentRefusalIsToldFromAServerThatIsNotReady(t *testing.T) {
+func TestOnlyPermanentErrorsAreRefusals(t *testing.T) {
 	t.Parallel()
 	status := func(code int) func(http.ResponseWriter, call) {
 		return func(w http.ResponseWriter, _ call) { http.Error(w, `{"message":"no"}`, code) }

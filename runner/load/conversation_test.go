@@ -148,7 +148,8 @@ func TestAServerSeesTheRolesHistoriesPausesAndHeadersThatWereAskedFor(t *testing
 	// Seen counts the prompt tokens that the server already had: all but the new question, except in a user's first (Opening) request.
 	// Sent, the client's own count of prompt tokens, is set only if the server's count (Input) disagrees.
 	for _, s := range recording.Samples {
-		if want := s.Input - 30; s.Turn > 1 && !s.Opening && s.Seen != want || s.Sent != 0 {
+		historyWasSent := s.Turn > 1 && !s.Opening
+		if want := s.Input - 30; historyWasSent && s.Seen != want || s.Sent != 0 {
 			t.Errorf("%+v should have %d tokens that were seen before", s, want)
 		}
 	}
@@ -190,7 +191,7 @@ func TestEveryJobGetsTheSameConversations(t *testing.T) {
 	}
 }
 
-// Overload is judged from what is left undone when the schedule ends.
+// Recording.Schedule is the time over which the conversations were due to start, in seconds. It is needed to detect overload.
 func TestConversationsAtARateRecordTheirSchedule(t *testing.T) {
 	t.Parallel()
 	l := sessionLoad(`"isl":30,"osl":3,"turns":2,"rate":100,"duration":"200ms"`)

@@ -21,7 +21,7 @@ func DescribeFile(l model.Load, dir string) string {
 		}
 		return filepath.Join(dir, path)
 	}
-	trace, sources, err := newFiles().read(l.WithPaths(inDir))
+	trace, sources, err := newInputFiles().read(l.WithPaths(inDir))
 	if err != nil {
 		return ""
 	}

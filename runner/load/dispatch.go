@@ -21,8 +21,8 @@ const leastRequestsAhead = 64
 // It embeds trialRun, the state of one trial. A schedule with a Count of 0 runs for the load's duration.
 type dispatcher struct {
 	*trialRun
-	requests *requestQueue
-	manifest string // a hash of all bodies that were sent
+	requests     *requestQueue
+	requestsHash string // a hash of all bodies that were sent
 }
 
 // prepare starts building requests in the background. It returns how many connections to open, and a channel that is closed
@@ -38,11 +38,11 @@ func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (c
 	return initial, d.requests.full
 }
 
-func (d *dispatcher) sendAll(ctx context.Context) { d.manifest = d.dispatch(ctx, d.requests) }
+func (d *dispatcher) sendAll(ctx context.Context) { d.requestsHash = d.dispatch(ctx, d.requests) }
 
 // describe adds to the trial's recording what was sent, and how it was paced.
 func (d *dispatcher) describe(recording *model.Recording) {
-	recording.RequestsHash = d.manifest
+	recording.RequestsHash = d.requestsHash
 	if d.schedule.OpenLoop {
 		recording.Schedule = d.schedule.Length.Seconds()
 	} else {
@@ -76,7 +76,7 @@ func (r *trialRun) initialConnections() int {
 }
 
 // dispatch gives each request in turn a free stream, waits for all, and returns the hash of their bodies' hashes.
-func (r *trialRun) dispatch(ctx context.Context, requests *requestQueue) (manifest string) {
+func (r *trialRun) dispatch(ctx context.Context, requests *requestQueue) (requestsHash string) {
 	freeStreams := make(chan time.Duration, r.streams()) // each with the time when it came free
 	for range r.streams() {
 		freeStreams <- 0

@@ -27,7 +27,7 @@ func Check(l model.Load, trials int, reset bool) error {
 
 // CheckAll is Check for all the loads of one job, which share the prompts of each file.
 func CheckAll(loads []model.Load, trials int, reset bool) error {
-	f := newFiles()
+	f := newInputFiles()
 	needs := map[string]int{}
 	for _, l := range loads {
 		perTrial, err := f.promptsPerTrial(l)
@@ -55,7 +55,7 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 
 // promptsPerTrial counts the real prompts (from a file, not synthetic) that one trial takes, by file.
 // For a closed loop with a duration, the count is a lower bound: one prompt for each stream.
-func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
+func (f *inputFiles) promptsPerTrial(l model.Load) (map[string]int, error) {
 	_, sources, err := f.read(l)
 	if err != nil || l.Trace != "" || len(l.Files()) == 0 {
 		return nil, err
@@ -77,27 +77,27 @@ func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
 	return needs, nil
 }
 
-// files holds traces and prompts as they were when first read, so that an edit cannot change a job's later trials.
-type files struct {
+// inputFiles holds traces and prompts as they were when first read, so that an edit cannot change a job's later trials.
+type inputFiles struct {
 	traces      map[string]*workload.Trace
 	sessionSets map[string]*workload.Sessions // traces of conversations; nil for a trace of single requests
 	promptSets  map[string]*workload.PromptFile
-	used        map[string]bool // the real prompts in the server's cache
+	usedPrompts map[string]bool // prompts from files that the server has been sent, and so has cached
 }
 
-func newFiles() *files {
-	return &files{
+func newInputFiles() *inputFiles {
+	return &inputFiles{
 		traces:      map[string]*workload.Trace{},
 		sessionSets: map[string]*workload.Sessions{},
 		promptSets:  map[string]*workload.PromptFile{},
-		used:        map[string]bool{},
+		usedPrompts: map[string]bool{},
 	}
 }
 
-func (f *files) forgetUsedPrompts() { clear(f.used) }
+func (f *inputFiles) forgetUsedPrompts() { clear(f.usedPrompts) }
 
 // read returns the load's trace of single requests, if it has one, and the prompt source of each class in its mix.
-func (f *files) read(l model.Load) (trace *workload.Trace, sources []workload.Source, err error) {
+func (f *inputFiles) read(l model.Load) (trace *workload.Trace, sources []workload.Source, err error) {
 	sources = make([]workload.Source, len(l.Classes()))
 	if l.Trace != "" {
 		trace, sources[0].Sessions, err = f.readTrace(l)
@@ -122,7 +122,7 @@ func (f *files) read(l model.Load) (trace *workload.Trace, sources []workload.So
 }
 
 // readTrace returns the load's trace either as single requests or as sessions, which are recorded conversations.
-func (f *files) readTrace(l model.Load) (*workload.Trace, *workload.Sessions, error) {
+func (f *inputFiles) readTrace(l model.Load) (*workload.Trace, *workload.Sessions, error) {
 	if l.Turns.Mean != 1 { // with "turns: 1", the user asks for single requests
 		sessions, err := sessionCache.readOnce(f.sessionSets, l.Trace)
 		if err != nil {
@@ -140,7 +140,7 @@ func (f *files) readTrace(l model.Load) (*workload.Trace, *workload.Sessions, er
 }
 
 // sessionsOf returns the conversations of the load's trace, or nil. It ignores a read error, which the trial will report.
-func (f *files) sessionsOf(l model.Load) *workload.Sessions {
+func (f *inputFiles) sessionsOf(l model.Load) *workload.Sessions {
 	if l.Trace == "" {
 		return nil
 	}
@@ -149,7 +149,7 @@ func (f *files) sessionsOf(l model.Load) *workload.Sessions {
 }
 
 // withRequiredAPI switches the load to the chat API if its trace has conversations that send the earlier messages with each turn.
-func (f *files) withRequiredAPI(l model.Load) model.Load {
+func (f *inputFiles) withRequiredAPI(l model.Load) model.Load {
 	if sessions := f.sessionsOf(l); sessions != nil && sessions.KeepHistories() {
 		l.API = model.Chat
 	}
@@ -164,14 +164,15 @@ type trialContent struct {
 }
 
 // chooseTrialContent decides what a trial sends. Call markUsed after the trial.
-func (f *files) chooseTrialContent(l model.Load, seed workload.Seed) (trialContent, error) {
+func (f *inputFiles) chooseTrialContent(l model.Load, seed workload.Seed) (trialContent, error) {
 	trace, sources, err := f.read(l)
 	if err != nil {
 		return trialContent{}, err
 	}
 	f.assignUnusedPrompts(l, sources)
 	out := trialContent{script: workload.NewScript(l, sources, seed)}
-	if sources[0].Sessions != nil || trace == nil && l.Converses() {
+	simulatesUsers := sources[0].Sessions != nil || trace == nil && l.Converses()
+	if simulatesUsers {
 		plan, err := out.script.PlanUsers()
 		out.userPlan = &plan
 		out.schedule = workload.Schedule{Count: plan.Count, Length: plan.Length}
@@ -191,38 +192,38 @@ func (f *files) chooseTrialContent(l model.Load, seed workload.Seed) (trialConte
 }
 
 // assignUnusedPrompts gives each class the prompts that the server has not seen. Classes that name the same file split it by weight.
-func (f *files) assignUnusedPrompts(l model.Load, sources []workload.Source) {
+func (f *inputFiles) assignUnusedPrompts(l model.Load, sources []workload.Source) {
 	classes := l.Classes()
 	for i, class := range classes {
 		source := &sources[i]
 		if source.File == nil {
 			continue
 		}
-		var before, all float64 // weights of the classes that share the file: of those before this one, and of all
+		var weightBefore, totalWeight float64 // of the classes that share the file
 		for j, other := range classes {
 			if j == i {
-				before = all
+				weightBefore = totalWeight
 			}
 			if sources[j].File == source.File {
-				all += other.Weight
+				totalWeight += other.Weight
 			}
 		}
-		unused := slices.DeleteFunc(source.File.Prompts.Shuffled(l.Seed), func(prompt string) bool { return f.used[prompt] })
-		at := func(weight float64) int { return min(int(float64(len(unused))*weight/all+0.5), len(unused)) }
-		source.Unused = unused[at(before):at(before+class.Weight)]
+		unused := slices.DeleteFunc(source.File.Prompts.Shuffled(l.Seed), func(prompt string) bool { return f.usedPrompts[prompt] })
+		indexAt := func(weight float64) int { return min(int(float64(len(unused))*weight/totalWeight+0.5), len(unused)) }
+		source.Unused = unused[indexAt(weightBefore):indexAt(weightBefore+class.Weight)]
 		source.TooFew = fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", class.Load.Prompts, len(unused), addPromptsAdvice)
 	}
 }
 
 // markUsed records that the server has seen the prompts of the given number of conversations (or single requests) of a trial.
-func (f *files) markUsed(script *workload.Script, conversations int) {
+func (f *inputFiles) markUsed(script *workload.Script, conversations int) {
 	for _, prompt := range script.Used(conversations) {
-		f.used[prompt] = true
+		f.usedPrompts[prompt] = true
 	}
 }
 
 // chooseWarmupContent decides what a warm-up sends: a closed loop of single requests with the load's lengths. It uses up no real prompts.
-func (f *files) chooseWarmupContent(l model.Load, seed workload.Seed) (model.Load, trialContent, error) {
+func (f *inputFiles) chooseWarmupContent(l model.Load, seed workload.Seed) (model.Load, trialContent, error) {
 	trace, sources, err := f.read(l)
 	if err != nil {
 		return l, trialContent{}, err

@@ -53,13 +53,13 @@ func (m *overheadMeter) stop(t totals) overhead {
 	seconds := time.Since(m.start).Seconds()
 	requests := float64(t.requests)
 	return overhead{
-		seconds: seconds,
-		cpu:     (cpuTime() - m.cpuAtStart).Seconds() / seconds / float64(runtime.GOMAXPROCS(0)),
-		lag:     m.lags.Stat(model.Mean),
-		stall:   m.lags.Stat(model.P99),
-		late:    t.clientDelay / requests,
-		ttft:    t.ttft / requests,
-		e2e:     t.e2e / requests,
+		seconds:   seconds,
+		cpu:       (cpuTime() - m.cpuAtStart).Seconds() / seconds / float64(runtime.GOMAXPROCS(0)),
+		meanLag:   m.lags.Stat(model.Mean),
+		p99Lag:    m.lags.Stat(model.P99),
+		sendDelay: t.clientDelay / requests,
+		ttft:      t.ttft / requests,
+		e2e:       t.e2e / requests,
 	}
 }
 
@@ -69,13 +69,13 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// An overhead is how hard the client worked in one trial. Its latencies are means, in milliseconds.
+// An overhead is how hard the client worked in one trial. Its delays and latencies are in milliseconds, and are means unless named otherwise.
 type overhead struct {
 	seconds   float64
 	cpu       float64 // the share used of the cores that the client may run on
-	lag       float64 // how late the client noticed an event
-	late      float64 // how long the client took to send a request, once it was due and nothing held it back
-	stall     float64 // the 99th percentile of lag
+	meanLag   float64 // how late the client noticed an event
+	sendDelay float64 // how long the client took to send a request, once it was due and nothing held it back
+	p99Lag    float64
 	ttft, e2e float64
 }
 
@@ -93,12 +93,12 @@ func (o overhead) bottleneck() string {
 	switch {
 	case o.seconds >= 1 && o.cpu >= saturatedCPU:
 		return fmt.Sprintf("the client used %.0f%% of its CPU", min(100*o.cpu, 100))
-	case o.lag > jitter && o.lag > significantShare*o.ttft:
-		return fmt.Sprintf("the client ran %.0f ms behind on average", o.lag)
-	case o.late > jitter && o.late > significantShare*o.e2e:
-		return fmt.Sprintf("the client sent requests %.0f ms late on average", o.late)
-	case o.stall > stallJitter && o.stall > significantShare*o.ttft:
-		return fmt.Sprintf("the client stalled for %.0f ms or more", o.stall)
+	case o.meanLag > jitter && o.meanLag > significantShare*o.ttft:
+		return fmt.Sprintf("the client ran %.0f ms behind on average", o.meanLag)
+	case o.sendDelay > jitter && o.sendDelay > significantShare*o.e2e:
+		return fmt.Sprintf("the client sent requests %.0f ms late on average", o.sendDelay)
+	case o.p99Lag > stallJitter && o.p99Lag > significantShare*o.ttft:
+		return fmt.Sprintf("the client stalled for %.0f ms or more", o.p99Lag)
 	}
 	return ""
 }

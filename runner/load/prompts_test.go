@@ -33,29 +33,29 @@ func TestNoPromptRepeatsInAServersLifeAndEveryJobGetsTheSame(t *testing.T) {
 	for _, api := range []model.API{model.Completions, model.Chat} {
 		m := newMock(t, answerAtOnce)
 		// job runs several loads as one job would. A salt changes every prompt, for a server that may have seen them before.
-		// A manifest is the hash of the request bodies of one trial.
-		job := func(salt string) (blocks, manifests []string) {
+		// hashes has a hash of each trial's request bodies.
+		job := func(salt string) (blocks, hashes []string) {
 			c := must(New(Target{URL: m.URL, Salt: salt}))
 			for _, keys := range []string{`"concurrency":2`, `"concurrency":3`, `"concurrency":3`, `"concurrency":3,"seed":1`} {
 				l := loadOf(`"api":%q,"requests":4,%s`, api, keys)
 				wantNoError(t, c.TestCompletion(t.Context(), l))
 				for number := 1; number <= 2; number++ {
 					wantNoError(t, c.Warmup(t.Context(), l))
-					manifests = append(manifests, runWithoutFailures(t, c, l, number).RequestsHash)
+					hashes = append(hashes, runWithoutFailures(t, c, l, number).RequestsHash)
 				}
 			}
-			return firstBlocks(m.takeCalls()), manifests
+			return firstBlocks(m.takeCalls()), hashes
 		}
-		first, firstManifests := job("")
-		second, secondManifests := job("")
-		if !slices.Equal(first, second) || !slices.Equal(firstManifests, secondManifests) {
+		first, firstHashes := job("")
+		second, secondHashes := job("")
+		if !slices.Equal(first, second) || !slices.Equal(firstHashes, secondHashes) {
 			t.Errorf("%s: two jobs got different prompts", api)
 		}
-		salted, saltedManifests := job("attempt 1")
+		salted, saltedHashes := job("attempt 1")
 		saltedAgain, _ := job("attempt 2")
 		all := slices.Sorted(slices.Values(slices.Concat(first, salted, saltedAgain)))
 		// A job runs 8 trials of 4 requests, each after a warm-up of at least 2.
-		if len(first) < 8*6 || countDistinct(all) != len(all) || saltedManifests[0] == firstManifests[0] {
+		if len(first) < 8*6 || countDistinct(all) != len(all) || saltedHashes[0] == firstHashes[0] {
 			t.Errorf("%s: only %d of %d first blocks are distinct", api, countDistinct(all), len(all))
 		}
 	}

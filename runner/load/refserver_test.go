@@ -18,24 +18,24 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A reference is a running refserver: a test server with known timing, which also measures each request itself.
-type reference struct {
+// A refServer is a running refserver: a test server with known timing, which also measures each request itself.
+type refServer struct {
 	port    int
 	url     string
 	process *testenv.Process
 }
 
-// A truth is what the refserver itself measured.
-type truth struct {
+// serverFigures are what the refserver itself measured.
+type serverFigures struct {
 	Requests, Tokens int
 	Peak             int                    `json:"peak_concurrency"`
 	TTFT             struct{ Mean float64 } `json:"ttft_ms"`
 	TPOT             struct{ Mean float64 } `json:"tpot_ms"`
 }
 
-// startReference starts the refserver. wrapper is an optional command, such as taskset, to run it under.
-func startReference(t testing.TB, flags string, wrapper ...string) reference {
-	r := reference{port: testenv.FreePort(t)}
+// startRefServer starts the refserver. wrapper is an optional command, such as taskset, to run it under.
+func startRefServer(t testing.TB, flags string, wrapper ...string) refServer {
+	r := refServer{port: testenv.FreePort(t)}
 	r.url = fmt.Sprint("http://127.0.0.1:", r.port)
 	binary := testenv.Build(t, "sweeptui/runner/testenv/refserver")
 	args := slices.Concat(wrapper, []string{binary, "-port", fmt.Sprint(r.port)}, strings.Fields(flags))
@@ -44,8 +44,8 @@ func startReference(t testing.TB, flags string, wrapper ...string) reference {
 	return r
 }
 
-// truth returns the refserver's measurements of the requests since the last call.
-func (r reference) truth(t testing.TB) (measured truth) {
+// takeFigures returns the refserver's measurements of the requests since the last call.
+func (r refServer) takeFigures(t testing.TB) (measured serverFigures) {
 	answer, err := http.Post(r.url+"/truth", "", nil)
 	if err != nil {
 		t.Fatal(err)
@@ -57,7 +57,7 @@ func (r reference) truth(t testing.TB) (measured truth) {
 	return measured
 }
 
-// publicTraces returns the excerpts of public traces that have arrival times. Each has 200 requests, which a Trace calls rows.
+// publicTraces returns the excerpts of public traces that have arrival times. Each has 200 requests.
 func publicTraces(t testing.TB) map[string]*workload.Trace {
 	traces := map[string]*workload.Trace{}
 	for _, path := range must(filepath.Glob(filepath.Join(testenv.Shared(t, "data", "public", "traces"), "*", "*.*"))) {
@@ -79,7 +79,7 @@ func speedFor(trace *workload.Trace, seconds float64) float64 {
 func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 	t.Parallel()
 	traces := publicTraces(t)
-	server := startReference(t, "-coalesce 1000") // many tokens in each write, to be quick
+	server := startRefServer(t, "-coalesce 1000") // many tokens in each write, to be quick
 	for path, trace := range traces {
 		got, want := map[[2]int]int{}, map[[2]int]int{} // requests, by input and output length
 		l := loadOf(`"trace":%q,"speed":%v`, path, speedFor(trace, 0.2))
@@ -99,12 +99,12 @@ func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 // and a stream's requests cannot take longer in all than the trial did. The benchmarks measure how close the two come.
 func TestTimesAgreeWithTheServersOwn(t *testing.T) {
 	t.Parallel()
-	server := startReference(t, "-ttft 100ms -itl 10ms")
+	server := startRefServer(t, "-ttft 100ms -itl 10ms")
 	began := time.Now()
 	recording := runWithoutFailures(t, clientFor(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1)
 	mostE2E := millis(time.Since(began)) / 2 // there are two requests for each stream
 	got := stats.Summarize(recording)
-	want := server.truth(t)
+	want := server.takeFigures(t)
 	var metrics map[string]float64
 	wantNoError(t, json.Unmarshal(must(json.Marshal(got.Metrics)), &metrics))
 	ttft, e2e := metrics["ttft.mean"], metrics["e2e.mean"]

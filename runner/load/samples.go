@@ -28,21 +28,21 @@ type outcome struct {
 
 // A sampleLog gathers the requests of a trial as they end.
 type sampleLog struct {
-	mu       sync.Mutex
-	samples  []model.Sample // by index; zero until the request ends
-	ended    int
-	end      time.Duration // when the last request ended, ignoring those given up on as lost
-	firstE2E time.Duration // the E2E of the first request to complete
-	totals   totals
+	mu          sync.Mutex
+	samples     []model.Sample // by index; zero until the request ends
+	ended       int
+	lastEndedAt time.Duration // when the last request ended, ignoring those given up on as lost
+	firstE2E    time.Duration // the E2E of the first request to complete
+	totals      totals
 
-	steadyGaps, edgeGaps gapCounts // times between chunks: of requests in the steady state, and of those in ramp-up or drain
-	classGaps            map[string]*gapCounts
+	steadyGaps, rampAndDrainGaps gapCounts // times between chunks: of requests in the steady state, and of those in ramp-up or drain
+	classGaps                    map[string]*gapCounts
 
 	// A reply has more tokens than chunks if the server bundles several tokens in a chunk, or if it
 	// counts first tokens that it never streams (hidden tokens, such as reasoning). The two differ in Sample.Early,
 	// the number of tokens already generated at the first chunk, which TPOT leaves out. See [stream.Timing].
-	bundled  int         // how many replies were certainly bundled
-	ifHidden map[int]int // for each reply that could be either, by index: its Sample.Early if the tokens were hidden
+	bundledReplies int         // how many replies were certainly bundled
+	earlyIfHidden  map[int]int // for each reply that could be either, by index: its Sample.Early if the tokens were hidden
 }
 
 // extendTo appends zero values to a slice until it has the given index.
@@ -96,7 +96,7 @@ func (l *sampleLog) add(o outcome) {
 	l.samples[o.index] = o.sample
 	l.ended++
 	if o.sample.Lost == 0 {
-		l.end = max(l.end, o.ended)
+		l.lastEndedAt = max(l.lastEndedAt, o.ended)
 	}
 	if !o.sample.OK() {
 		return
@@ -105,7 +105,7 @@ func (l *sampleLog) add(o outcome) {
 	if o.steady {
 		l.steadyGaps.add(o.result)
 	} else {
-		l.edgeGaps.add(o.result)
+		l.rampAndDrainGaps.add(o.result)
 	}
 	if class := o.sample.Class; class != "" {
 		l.gapsOf(class).add(o.result)
@@ -129,25 +129,25 @@ func (l *sampleLog) gapsOf(class string) *gapCounts {
 
 func (l *sampleLog) noteTiming(index int, timing stream.Timing) {
 	if timing.Bundled {
-		l.bundled++
+		l.bundledReplies++
 	}
 	if timing.IfHidden == 0 {
 		return
 	}
-	if l.ifHidden == nil {
-		l.ifHidden = map[int]int{}
+	if l.earlyIfHidden == nil {
+		l.earlyIfHidden = map[int]int{}
 	}
-	l.ifHidden[index] = timing.IfHidden
+	l.earlyIfHidden[index] = timing.IfHidden
 }
 
 // settleHiddenTokens classifies the ambiguous replies, which could have either hidden tokens or several tokens in a chunk.
 // They are taken to hide tokens, which gives the worse TPOT, unless other replies show that this server bundles.
 func (l *sampleLog) settleHiddenTokens() {
 	const evidenceShare = 0.05 // the share of these replies that must be certainly bundled
-	if float64(l.bundled) >= evidenceShare*float64(l.bundled+len(l.ifHidden)) {
+	if float64(l.bundledReplies) >= evidenceShare*float64(l.bundledReplies+len(l.earlyIfHidden)) {
 		return
 	}
-	for index, early := range l.ifHidden {
+	for index, early := range l.earlyIfHidden {
 		l.samples[index].Early = early
 	}
 }
@@ -180,8 +180,8 @@ func (l *sampleLog) recording() model.Recording {
 	slices.SortStableFunc(l.samples, func(a, b model.Sample) int { return cmp.Compare(a.Start, b.Start) })
 	r := model.Recording{
 		Samples:   l.samples,
-		Seconds:   l.end.Seconds(),
-		ITL:       l.edgeGaps.histogram(),
+		Seconds:   l.lastEndedAt.Seconds(),
+		ITL:       l.rampAndDrainGaps.histogram(),
 		SteadyITL: l.steadyGaps.histogram(),
 	}
 	r.ITL.Merge(r.SteadyITL)

@@ -59,7 +59,7 @@ func (r *trialRun) deliver(ctx context.Context, request *request, streamFreeAt t
 			}
 			a.connected = max(a.connected, r.now())
 		}
-		r.await(ctx, request.Due)
+		r.sleepUntilDue(ctx, request.Due)
 		a.result, a.lost = r.exchange(a.conn, request)
 		if a.lost || !a.result.Stale || ctx.Err() != nil {
 			return a
@@ -79,7 +79,7 @@ func (r *trialRun) putBack(a answer) {
 
 // exchange sends a request and reads its answer, unless the watchdog gives it up as lost.
 func (r *trialRun) exchange(conn *stream.Conn, request *request) (result stream.Result, lost bool) {
-	f := &inFlightRequest{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sent: r.now()}
+	f := &inFlightRequest{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sentAt: r.now()}
 	conn.Expect(request.Output)
 	r.watchdog.begin(f)
 	if request.history == nil { // a single request, whose bytes are ready; those of a conversation's turn are written now
@@ -91,8 +91,8 @@ func (r *trialRun) exchange(conn *stream.Conn, request *request) (result stream.
 	return result, r.watchdog.end(f, result, r.now())
 }
 
-// await sleeps until a request is due. Only an open loop needs better than millisecond precision.
-func (r *trialRun) await(ctx context.Context, due time.Duration) {
+// sleepUntilDue sleeps until a request is due. Only an open loop needs better than millisecond precision.
+func (r *trialRun) sleepUntilDue(ctx context.Context, due time.Duration) {
 	const preciseFor = 2 * time.Millisecond // the end of the wait, which an ordinary timer could overshoot
 	if !r.schedule.OpenLoop {
 		sleep(ctx, due-r.now())

@@ -56,7 +56,8 @@ func (c *Client) Adapt(ctx context.Context, l model.Load) (changed bool) {
 	if err := c.testEitherPath(ctx, l); err != nil {
 		return false
 	}
-	return c.apiPaths[0] != path || c.modelList.vocabulary != vocabulary || formUndecided && c.promptForm == formText
+	fellBackToText := formUndecided && c.promptForm == formText
+	return c.apiPaths[0] != path || c.modelList.vocabulary != vocabulary || fellBackToText
 }
 
 // Workload describes the requests that this server is really sent for a load. They differ from what the load states

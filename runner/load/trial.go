@@ -47,7 +47,7 @@ func (c *Client) Trial(ctx context.Context, load model.Load, number int, progres
 	}
 	// Simulated users hold conversations. Each waits for a reply before its next turn.
 	users := &conversationSender{trialRun: run, script: content.script, plan: *content.userPlan, warmupReplyTime: warmup.mean}
-	defer func() { c.files.markUsed(content.script, users.conversations()) }()
+	defer func() { c.files.markUsed(content.script, users.conversationsUsed()) }()
 	return run.measure(ctx, users, progress)
 }
 

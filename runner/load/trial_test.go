@@ -227,7 +227,7 @@ const (
 	keptAlive   = "HTTP/1.1 200 OK\r\nKeep-Alive: timeout=5\r\nTransfer-Encoding: chunked\r\n\r\n" // the head of a response that promises keep-alive
 )
 
-func TestConnectionsThatEndOddlyCostNoRequest(t *testing.T) {
+func TestNoRequestFailsHoweverTheServerEndsAConnection(t *testing.T) {
 	t.Parallel()
 	chunk := fmt.Sprintf("%x\r\n%s\r\n", len(wholeAnswer), wholeAnswer)
 	hold := func(conn net.Conn) { _, _ = conn.Read(make([]byte, 1)) } // until the client sends more, or hangs up
@@ -269,22 +269,22 @@ func TestRequestsThatTheServerDropsCountAsFailed(t *testing.T) {
 	}
 }
 
-// An overhead describes the client's own delays in a trial, in ms: lag is how late it notices events on average, stall the p99
-// of that, and late how late it sends requests.
+// An overhead describes the client's own delays in a trial, in ms: lag is how late it notices events, and sendDelay how late it
+// sends requests.
 func TestWhenTheClientIsTheBottleneck(t *testing.T) {
 	for want, s := range map[string]overhead{
 		"the client used 97% of its CPU":                  {seconds: 5, cpu: 0.97, ttft: 100, e2e: 900},
-		"the client stalled for 400 ms or more":           {seconds: 5, cpu: 0.3, lag: 9, stall: 400, ttft: 200, e2e: 900},
-		"the client ran 60 ms behind on average":          {seconds: 5, cpu: 0.3, lag: 60, ttft: 200, e2e: 900},
-		"the client sent requests 150 ms late on average": {seconds: 5, cpu: 0.3, late: 150, ttft: 200, e2e: 900},
+		"the client stalled for 400 ms or more":           {seconds: 5, cpu: 0.3, meanLag: 9, p99Lag: 400, ttft: 200, e2e: 900},
+		"the client ran 60 ms behind on average":          {seconds: 5, cpu: 0.3, meanLag: 60, ttft: 200, e2e: 900},
+		"the client sent requests 150 ms late on average": {seconds: 5, cpu: 0.3, sendDelay: 150, ttft: 200, e2e: 900},
 	} {
 		if got := s.bottleneck(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	for name, s := range map[string]overhead{
-		"a busy machine":         {seconds: 5, cpu: 0.5, lag: 8, stall: 80, late: 8, ttft: 5, e2e: 30},
-		"small beside the times": {seconds: 60, cpu: 0.5, lag: 40, late: 40, ttft: 2000, e2e: 9000},
+		"a busy machine":         {seconds: 5, cpu: 0.5, meanLag: 8, p99Lag: 80, sendDelay: 8, ttft: 5, e2e: 30},
+		"small beside the times": {seconds: 60, cpu: 0.5, meanLag: 40, sendDelay: 40, ttft: 2000, e2e: 9000},
 		"too short to tell":      {seconds: 0.05, cpu: 1, ttft: 1, e2e: 2},
 	} {
 		if got := s.bottleneck(); got != "" {

@@ -18,24 +18,24 @@ type user struct {
 	*conversationSender // shared by all users of the trial; its plan is the whole trial's
 
 	planned   workload.User // this user's part of that plan
-	left      atomic.Int64  // how many more requests it may send
+	quota     atomic.Int64  // how many more requests it may send
 	leaveOnce sync.Once
 
 	// These describe the user's first request, and are cleared once that has been answered.
-	opening bool          // the user was there when the trial began, so the request belongs to the ramp-up
-	waited  time.Duration // how long the cap on concurrency delayed the request
+	inRampUp  bool          // the user was there when the trial began, so the request belongs to the ramp-up
+	firstWait time.Duration // how long the cap on concurrency delayed the request
 }
 
 func (c *conversationSender) newUser(planned workload.User) *user {
-	u := &user{conversationSender: c, planned: planned, opening: planned.PresentAtStart}
-	u.left.Store(int64(planned.Requests))
+	u := &user{conversationSender: c, planned: planned, inRampUp: planned.PresentAtStart}
+	u.quota.Store(int64(planned.Requests))
 	return u
 }
 
 // converse runs the user's conversations until it may send no more. The first request is sent at due,
 // which includes the time that the user waited because of the cap on concurrency.
 func (u *user) converse(ctx context.Context, due, waited time.Duration) {
-	u.waited = waited
+	u.firstWait = waited
 	for i := 0; ; i++ {
 		conversation := u.conversation(ctx, i)
 		if conversation == nil {
@@ -51,17 +51,17 @@ func (u *user) converse(ctx context.Context, due, waited time.Duration) {
 		if conversation.OwnBlocks { // its prompts share no prefix with other conversations'
 			t.idealCache = new(workload.IdealCache) // freed when the conversation ends
 		}
-		t.sendTurns(ctx, t.history(conversation.Turns, 0, firstTurn), due)
+		t.sendTurns(ctx, t.newHistory(conversation.Turns, 0, firstTurn), due)
 		t.background.Wait()
 	}
 }
 
 // conversation returns the user's i-th conversation, or nil if the user is done.
 func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
-	if u.left.Load() <= 0 || u.tooLate(ctx, u.now()) {
+	if u.quota.Load() <= 0 || u.trialOverAt(ctx, u.now()) {
 		return nil
 	}
-	number, ok := u.numberOf(i)
+	number, ok := u.conversationNumber(i)
 	if !ok {
 		return nil
 	}
@@ -73,25 +73,25 @@ func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
 	return conversation
 }
 
-// numberOf says which of the trial's conversations is the user's i-th: a planned one, or else the next that nobody has taken.
-func (u *user) numberOf(i int) (number int, ok bool) {
+// conversationNumber says which of the trial's conversations is the user's i-th: a planned one, or else the next that nobody has taken.
+func (u *user) conversationNumber(i int) (number int, ok bool) {
 	if i < len(u.planned.Conversations) {
 		return u.planned.Conversations[i], true
 	}
-	return u.nextNumber()
+	return u.takeSpareConversation()
 }
 
-// tooLate reports whether the trial is over by the given time. A plan without a count of requests runs for the load's duration.
-func (u *user) tooLate(ctx context.Context, at time.Duration) bool {
+// trialOverAt reports whether the trial is over by the given time. A plan without a count of requests runs for the load's duration.
+func (u *user) trialOverAt(ctx context.Context, at time.Duration) bool {
 	return ctx.Err() != nil || u.plan.Count == 0 && at >= u.load.Duration
 }
 
 // takeRequest takes one request from the user's quota, to be sent at due. If the quota or the time is used up, the user leaves.
 func (u *user) takeRequest(ctx context.Context, due time.Duration) bool {
-	if !u.tooLate(ctx, due) && u.left.Add(-1) >= 0 {
+	if !u.trialOverAt(ctx, due) && u.quota.Add(-1) >= 0 {
 		return true
 	}
-	u.left.Store(0)
+	u.quota.Store(0)
 	u.noteLeaving(due)
 	return false
 }
@@ -107,15 +107,15 @@ func (u *user) noteLeaving(nextDue time.Duration) {
 // An activeConversation is a conversation that is under way.
 type activeConversation struct {
 	*user
-	conversation *workload.Conversation
-	idealCache   *workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
-	agents       atomic.Int64         // sub-agents started so far
-	background   sync.WaitGroup       // sub-agents that their parent does not wait for
+	conversation  *workload.Conversation
+	idealCache    *workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
+	agentsStarted atomic.Int64
+	background    sync.WaitGroup // sub-agents that their parent does not wait for
 }
 
-// history returns a History, which holds the turns so far and builds each request from them. It is for the conversation itself
+// newHistory returns a History, which holds the turns so far and builds each request from them. It is for the conversation itself
 // (agent 0), or for one of its sub-agents.
-func (t *activeConversation) history(turns []workload.Turn, agent, firstTurn int) *workload.History {
+func (t *activeConversation) newHistory(turns []workload.Turn, agent, firstTurn int) *workload.History {
 	return workload.NewHistory(t.bodies[t.conversation.Class], t.conversation, turns, agent, firstTurn)
 }
 
@@ -142,7 +142,7 @@ func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.S
 	}
 	var awaited sync.WaitGroup
 	for _, agent := range agents {
-		history := t.history(agent.Turns, int(t.agents.Add(1)), 0)
+		history := t.newHistory(agent.Turns, int(t.agentsStarted.Add(1)), 0)
 		due := t.now() + agent.Turns[0].Pause
 		group := &awaited
 		if agent.Background {
@@ -161,15 +161,15 @@ func (t *activeConversation) sendTurn(ctx context.Context, history *workload.His
 	answer := t.deliver(ctx, request, due)
 	if history.TurnNumber() > 1 && outgrewContext(answer.result.Err) {
 		t.outgrown.Add(1)
-		t.left.Add(1)     // the request is not recorded, so it goes back into the quota
+		t.quota.Add(1)    // the request is not recorded, so it goes back into the quota
 		t.putBack(answer) // returns its connection to the pool
 		if t.plan.OpenLoop {
-			t.takeOpening() // this user sends no other request, so the ramp-up must not wait for one
+			t.endFirstRequest() // this user sends no other request, so the ramp-up must not wait for one
 		}
 		return false
 	}
 
-	opening, waited := t.takeOpening()
+	opening, waited := t.endFirstRequest()
 	o := t.outcomeOf(ctx, request, answer)
 	o.index = int(t.recorded.Add(1)) - 1
 	o.steady = t.inSteadyState(opening, answer.result.Sent.Sub(t.start))
@@ -192,17 +192,17 @@ func (t *activeConversation) sendTurn(ctx context.Context, history *workload.His
 	return true
 }
 
-// takeOpening returns and clears u.opening and u.waited. It needs no lock: they are set only
-// until the first request has ended, and no sub-agent starts before then.
-func (u *user) takeOpening() (opening bool, waited time.Duration) {
-	opening = u.opening
-	waited = u.waited
+// endFirstRequest returns and clears u.inRampUp and u.firstWait, and reports a ramp-up request as answered. It needs no
+// lock: they are set only until the first request has ended, and no sub-agent starts before then.
+func (u *user) endFirstRequest() (opening bool, waited time.Duration) {
+	opening = u.inRampUp
+	waited = u.firstWait
 	if opening {
-		u.opening = false
+		u.inRampUp = false
 		u.noteFirstReply()
 	}
 	if waited > 0 {
-		u.waited = 0
+		u.firstWait = 0
 	}
 	return opening, waited
 }

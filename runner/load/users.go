@@ -13,7 +13,8 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// The load counts as full while at most stragglerShare of the users have yet to get their first reply, or have already left.
+// Stragglers are users who have yet to get their first reply, or who have already left. The load counts as full, with ramp-up
+// over and drain not begun, while they are at most stragglerShare of the users.
 const stragglerShare = 0.05
 
 // A conversationSender sends a trial of conversations. It runs a goroutine for each simulated user,
@@ -26,9 +27,9 @@ type conversationSender struct {
 	head            string              // the HTTP request line and headers that all requests share
 	idealCache      workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
 
-	extra    atomic.Int64 // conversations taken beyond the planned ones
-	recorded atomic.Int64 // requests in the log
-	outgrown atomic.Int64 // conversations that ended because they outgrew the server's context
+	sparesTaken atomic.Int64 // conversations taken beyond the planned ones
+	recorded    atomic.Int64 // requests in the log
+	outgrown    atomic.Int64 // conversations that ended because they outgrew the server's context
 
 	presentAtStart int // users who are already in a conversation when the trial begins
 
@@ -75,7 +76,7 @@ func (c *conversationSender) startClosedLoop(ctx context.Context, users *sync.Wa
 	slices.SortStableFunc(all, func(a, b workload.User) int { return cmp.Compare(a.Due, b.Due) })
 	for _, planned := range all {
 		u := c.newUser(planned)
-		if !u.tooLate(ctx, planned.Due) {
+		if !u.trialOverAt(ctx, planned.Due) {
 			sleep(ctx, planned.Due-c.now())
 		}
 		users.Go(func() { u.converse(ctx, planned.Due, 0) })
@@ -111,18 +112,20 @@ func (c *conversationSender) startOpenLoop(ctx context.Context, users *sync.Wait
 	}
 }
 
-// nextNumber hands out the number of an unused conversation, if one is left, to a user who has finished those planned for it.
+// takeSpareConversation hands out the number of an unused conversation, if one is left, to a user who has finished those planned for it.
 // The numbers below plan.Planned are assigned beforehand, and those from there up to plan.Limit are spare.
-func (c *conversationSender) nextNumber() (number int, ok bool) {
+func (c *conversationSender) takeSpareConversation() (number int, ok bool) {
 	if c.plan.Limit == 0 {
 		return 0, false
 	}
-	number = c.plan.Planned + int(c.extra.Add(1)) - 1
+	number = c.plan.Planned + int(c.sparesTaken.Add(1)) - 1
 	return number, number < c.plan.Limit
 }
 
-// conversations returns how many conversations the trial has used up.
-func (c *conversationSender) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
+// conversationsUsed returns how many conversations the trial has used up.
+func (c *conversationSender) conversationsUsed() int {
+	return c.plan.Planned + int(c.sparesTaken.Load())
+}
 
 func (c *conversationSender) noteFirstReply() {
 	c.mu.Lock()
@@ -136,14 +139,14 @@ func (c *conversationSender) noteLeft(nextDue time.Duration) {
 	c.leftAt = append(c.leftAt, nextDue)
 }
 
-func (c *conversationSender) stragglers() int {
+func (c *conversationSender) maxStragglers() int {
 	return int(stragglerShare * float64(c.presentAtStart))
 }
 
 // rampUpEnd returns when all but the stragglers among the users present at the start had had a reply, if they have.
 // Until then the server is also reading histories that a server in service would have cached. The caller holds mu.
 func (c *conversationSender) rampUpEnd() (at time.Duration, ended bool) {
-	enough := c.presentAtStart - c.stragglers()
+	enough := c.presentAtStart - c.maxStragglers()
 	switch {
 	case enough == 0:
 		return 0, true
@@ -161,15 +164,15 @@ func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) boo
 	if from, ended := c.rampUpEnd(); opening || !ended || sent < from {
 		return false
 	}
-	if c.plan.OpenLoop || c.plan.Count == 0 { // it sends for a time
+	if c.plan.OpenLoop || c.plan.Count == 0 { // the trial has a duration, and drain begins at its end
 		return sent <= c.plan.Length
 	}
-	return len(c.leftAt) <= c.stragglers()
+	return len(c.leftAt) <= c.maxStragglers()
 }
 
 // describe adds to the recording a hash of the conversations, and the period in which the load was full.
 func (c *conversationSender) describe(recording *model.Recording) {
-	// The hash covers the conversations' content, and the trial's random seed, from which a session id is derived.
+	// NewSeed serves as a hash function. The session id stands for the trial's random seed, from which it is derived.
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
 	recording.RequestsHash = fmt.Sprintf("%016x%016x", digest[0], digest[1])
 	recording.Outgrown = int(c.outgrown.Load())
@@ -193,11 +196,11 @@ func (c *conversationSender) fullLoadPeriod(reply time.Duration) (from, to time.
 	case c.plan.OpenLoop:
 		// The plan assumes instant replies. Real conversations last longer, so the load keeps rising
 		// for the time that the replies of an average conversation take.
-		filled := reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
-		return max(from, filled), c.plan.Length - reply
-	case len(c.leftAt) <= c.stragglers():
+		fullyLoadedAt := reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
+		return max(from, fullyLoadedAt), c.plan.Length - reply
+	case len(c.leftAt) <= c.maxStragglers():
 		return 0, 0
 	}
 	slices.Sort(c.leftAt)
-	return from, c.leftAt[c.stragglers()] - reply
+	return from, c.leftAt[c.maxStragglers()] - reply
 }

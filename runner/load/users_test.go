@@ -7,9 +7,10 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// At a rate, the conversations that are under way at the start bring histories that the server has not cached.
-// Reading those delays every other request, so the steady state begins only after them.
-func TestARateIsSteadyOnlyOnceTheServerHasReadTheFirstHistories(t *testing.T) {
+// Users who are in mid-conversation when a trial starts send histories that the server has not cached, whose prefill delays all
+// requests. So the steady state begins only once 95% of those users, here 38 of 40, have had a reply. It lasts until one reply
+// time (1 s) before the plan's end. inSteadyState's first argument says whether the request is such a user's first.
+func TestOpenLoopRampUpLastsUntilTheInitialUsersHaveReplies(t *testing.T) {
 	c := &conversationSender{
 		plan:           workload.UserPlan{OpenLoop: true, Count: 600, Length: time.Minute, Users: make([]workload.User, 200)},
 		presentAtStart: 40,

@@ -43,7 +43,7 @@ func contextOf(server *model.Server) (largest statedContext) {
 }
 
 // ContextWarnings names the jobs whose synthetic conversations will outgrow the context that their server's command states.
-// It skips points that the user's own client program sends, and warns once for each workload and context length.
+// It skips loads that the user's own client program sends, and warns once for each workload and context length.
 func ContextWarnings(plan *model.Plan) (warnings []string) {
 	type key struct {
 		workload string

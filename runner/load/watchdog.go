@@ -29,7 +29,7 @@ type inFlightRequest struct {
 		Interrupt()
 	}
 	input, output int // its size in tokens, or bytes for a prompt of unknown tokens
-	sent          time.Duration
+	sentAt        time.Duration
 
 	events       int64         // how many stream events it had received at the watchdog's last check
 	lastActivity time.Duration // when events last changed
@@ -42,15 +42,15 @@ type watchdog struct {
 	lostAfter, hangTimeout time.Duration // the user's own limits, or 0
 	warmupReply            time.Duration // the slowest reply of this load's warm-up, or 0
 
-	mu           sync.Mutex
-	inFlight     map[*inFlightRequest]struct{}
-	sent         int           // requests so far
-	lastActivity time.Duration // when any request last received an event or ended
-	lostSince    bool          // a request has been abandoned since lastActivity
+	mu                sync.Mutex
+	inFlight          map[*inFlightRequest]struct{}
+	sentCount         int           // requests so far
+	lastActivity      time.Duration // when any request last received an event or ended
+	lostSinceActivity bool          // a request has been abandoned since lastActivity
 
 	// Of the requests that completed:
 	slowest               time.Duration // the longest E2E
-	latestSent            time.Duration // the latest time at which one was sent
+	latestSentAt          time.Duration // the latest time at which one was sent
 	mostInput, mostOutput int           // the largest sizes
 }
 
@@ -60,12 +60,12 @@ func (w *watchdog) begin(f *inFlightRequest) {
 	if w.inFlight == nil {
 		w.inFlight = map[*inFlightRequest]struct{}{}
 	}
-	if len(w.inFlight) == 0 && !w.lostSince {
-		w.lastActivity = f.sent // time with no request in flight does not count as silence
+	if len(w.inFlight) == 0 && !w.lostSinceActivity {
+		w.lastActivity = f.sentAt // time with no request in flight does not count as silence
 	}
-	f.lastActivity = f.sent
+	f.lastActivity = f.sentAt
 	w.inFlight[f] = struct{}{}
-	w.sent++
+	w.sentCount++
 }
 
 // end reports whether the request was given up.
@@ -79,7 +79,7 @@ func (w *watchdog) end(f *inFlightRequest, result stream.Result, now time.Durati
 	w.noteActivity(now)
 	if result.Err == nil {
 		w.slowest = max(w.slowest, result.End, 1) // never 0, which means that none has completed
-		w.latestSent = max(w.latestSent, f.sent)
+		w.latestSentAt = max(w.latestSentAt, f.sentAt)
 		w.mostInput = max(w.mostInput, f.input)
 		w.mostOutput = max(w.mostOutput, f.output)
 	}
@@ -88,7 +88,7 @@ func (w *watchdog) end(f *inFlightRequest, result stream.Result, now time.Durati
 
 func (w *watchdog) noteActivity(now time.Duration) {
 	w.lastActivity = now
-	w.lostSince = false
+	w.lostSinceActivity = false
 }
 
 // watch returns true if the server hangs before ctx ends.
@@ -118,7 +118,7 @@ func (w *watchdog) check(now time.Duration) (hung bool) {
 	for f := range w.inFlight {
 		if !f.lost && w.isLost(f, now-f.lastActivity) {
 			f.lost = true
-			w.lostSince = true
+			w.lostSinceActivity = true
 			f.conn.Interrupt()
 		}
 	}
@@ -133,16 +133,16 @@ func (w *watchdog) isLost(f *inFlightRequest, silence time.Duration) bool {
 		return false
 	}
 	// A request larger than any that has completed may rightly take longer.
-	size := max(1, float64(f.input)/float64(max(w.mostInput, 1)), float64(f.output)/float64(max(w.mostOutput, 1)))
-	if float64(silence) <= slowestReplyFactor*size*float64(w.slowest) {
+	sizeRatio := max(1, float64(f.input)/float64(max(w.mostInput, 1)), float64(f.output)/float64(max(w.mostOutput, 1)))
+	if float64(silence) <= slowestReplyFactor*sizeRatio*float64(w.slowest) {
 		return false
 	}
-	if w.latestSent > f.lastActivity { // a request that was sent during this silence has completed
+	if w.latestSentAt > f.lastActivity { // a request that was sent during this silence has completed
 		return silence > lostWhenOvertaken
 	}
 	// If many requests fall silent together, the whole server has paused. They are not given up, so that the pause shows in the
 	// latencies. Few means one, or up to 1% of those sent.
-	few := len(w.inFlight) <= max(w.sent/100, 1)
+	few := len(w.inFlight) <= max(w.sentCount/100, 1)
 	return few && silence > lostWhenAlone
 }
 

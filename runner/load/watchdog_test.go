@@ -20,13 +20,13 @@ func (c *fakeConn) Interrupt()    { c.interrupted = true }
 // sendAt tells the watchdog of a request that is sent at the given time and does not end.
 func sendAt(w *watchdog, at time.Duration, input int) *fakeConn {
 	conn := new(fakeConn)
-	w.begin(&inFlightRequest{conn: conn, input: input, output: 10, sent: at})
+	w.begin(&inFlightRequest{conn: conn, input: input, output: 10, sentAt: at})
 	return conn
 }
 
 // completeAt tells the watchdog of a request of 100 input tokens that succeeds.
 func completeAt(w *watchdog, sent, took time.Duration) {
-	f := &inFlightRequest{conn: new(fakeConn), input: 100, output: 10, sent: sent}
+	f := &inFlightRequest{conn: new(fakeConn), input: 100, output: 10, sentAt: sent}
 	w.begin(f)
 	w.end(f, stream.Result{End: took}, sent+took)
 }
@@ -99,7 +99,7 @@ func TestAHangIsCountedFromTheLastSignOfLife(t *testing.T) {
 	for !w.check(now) && now < time.Hour {
 		if f.lost {
 			w.end(f, stream.Result{}, now)
-			f = &inFlightRequest{conn: new(fakeConn), sent: now}
+			f = &inFlightRequest{conn: new(fakeConn), sentAt: now}
 			w.begin(f)
 		}
 		now += time.Second

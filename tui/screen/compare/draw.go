@@ -61,6 +61,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	}
 	f.Text(l.summary.Inset(1, 0), s.summary()...)
 	by := s.comparison.By
+	// Margin is the largest relative change that still counts as no change.
 	note := ui.Faint.Render(ui.Join("margin "+rank.Percent(s.comparison.Margin), report.Direction(by)))
 	room := f.Pane(l.pane, ui.Join("Compare by "+by.String(), s.list.Filter.Label()), note, true)
 	if len(s.list.Shown) == 0 {
@@ -88,11 +89,12 @@ func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 		// An empty column is not shown.
 		columns = ui.Table{{}, {}, ui.MetricColumn(s.comparison.By, 1), {}, {Title: "outcome", Min: 10}, {}}
 	}
-	// The names should fit beside the bar, in at most half the width. If they must, they take the room of every droppable
-	// column. SpareWidth's second argument is the highest DropPriority that is kept.
-	// Each 1 added or subtracted is the space before a name.
-	names := ui.NewNameColumn("config", s.names, min(columns.SpareWidth(width, 1), width/2)-1, columns.SpareWidth(width, 0)-1)
-	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(16) + 1, Max: min(names.Width+1, width*2/3)}
+	const indent = 1 // the space before a name
+	// SpareWidth's second argument is the highest DropPriority that is kept.
+	roomBesideBar := min(columns.SpareWidth(width, 1), width/2)
+	roomWithColumnsDropped := columns.SpareWidth(width, 0)
+	names := ui.NewNameColumn("config", s.names, roomBesideBar-indent, roomWithColumnsDropped-indent)
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(16) + indent, Max: min(names.Width+indent, width*2/3)}
 	columns = columns.Fit(width)
 	bars := &columns[len(columns)-1]
 	// The title is the two ends of the bars' scale.
