@@ -30,9 +30,9 @@ func (l Load) Thinks() bool {
 	return l.Think.Value.Mean > 0 || slices.ContainsFunc(l.Mix, func(c Class) bool { return c.Load.Thinks() })
 }
 
-// Converses reports whether the load simulates users, each of whom sends a request only after the previous reply. It is false
+// SimulatesUsers reports whether the load simulates users, each of whom sends a request only after the previous reply. It is false
 // for a trace that holds conversations unless turns or think is set, since the trace file is not read here.
-func (l Load) Converses() bool { return l.HasTurns() || l.Thinks() }
+func (l Load) SimulatesUsers() bool { return l.HasTurns() || l.Thinks() }
 
 // meanTurns is the mean number of requests in a conversation. Where the turns come from a file, it assumes 1.
 func (l Load) meanTurns() float64 {

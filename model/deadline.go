@@ -32,7 +32,7 @@ func (p *LoadPoint) longestTrial() (longest time.Duration, bounded bool) {
 		return 0, false
 	case l.Timeout != 0:
 		return l.Timeout, true
-	case p.ForUserClient || l.Trace != "" || l.Converses():
+	case p.ForUserClient || l.Trace != "" || l.SimulatesUsers():
 		return 0, false
 	case l.Rate > 0:
 		return time.Hour + l.Duration + time.Duration(float64(l.Requests)/l.Rate*float64(time.Second)), true

@@ -29,9 +29,9 @@ func (c *Config) ID() ConfigID {
 	return ConfigID{workload: c.Workload, settings: strings.Join(settings, ""), concurrency: c.Concurrency, rate: c.Rate}
 }
 
-// AnswerID is like ID, except that all the loads that one search tried get the same ID. The search's answer, the highest load
+// IDIgnoringSearchLoad is like ID, except that all the loads that one search tried get the same ID. The search's answer, the highest load
 // within the limits, may be a different load in another run.
-func (c *Config) AnswerID() ConfigID {
+func (c *Config) IDIgnoringSearchLoad() ConfigID {
 	if c.Search == nil {
 		return c.ID()
 	}

@@ -13,14 +13,14 @@ func TestConfigIDIgnoresNamesOrderAndMeasuredLengths(t *testing.T) {
 	heavier := config("a", `{"tp":4,"kv":"fp8"}`)
 	heavier.Concurrency = 16
 	for _, other := range []*Config{heavier, config("a", `{"tp":4}`), config("a", `{"kv":"fp8 tp=4"}`)} {
-		if a.ID() == other.ID() || a.AnswerID() == other.AnswerID() {
+		if a.ID() == other.ID() || a.IDIgnoringSearchLoad() == other.IDIgnoringSearchLoad() {
 			t.Errorf("%v at %d has the identity of %v", other.Params, other.Concurrency, a.Params)
 		}
 	}
-	// AnswerID identifies a whole search, so two probes of one search share it.
+	// IDIgnoringSearchLoad identifies a whole search, so two probes of one search share it.
 	a.Search = &Search{Axis: "concurrency"}
 	heavier.Search = &Search{Axis: "concurrency"}
-	if a.AnswerID() != heavier.AnswerID() || a.ID() == heavier.ID() {
+	if a.IDIgnoringSearchLoad() != heavier.IDIgnoringSearchLoad() || a.ID() == heavier.ID() {
 		t.Error("probes of one search share an AnswerID, and no ID")
 	}
 }

@@ -209,7 +209,7 @@ func (l Load) lacksTurnsFor(limit Limit) bool {
 	case l.Trace != "":
 		return false
 	case latency == FirstTTFT:
-		return !l.Converses() // it has neither turns nor pauses between requests
+		return !l.SimulatesUsers() // it has neither turns nor pauses between requests
 	case latency != LaterTTFT:
 		return false
 	}

@@ -59,16 +59,16 @@ func (p *Provenance) Note(setting string, v Value) {
 	}
 }
 
-// LastingID matches up a config across a series of runs, by ignoring the settings that name a commit, engine version, GPU or
+// IDAcrossVersions matches up a config across a series of runs, by ignoring the settings that name a commit, engine version, GPU or
 // image. All the loads that one search tried get the same ID.
-func (c *Config) LastingID() ConfigID {
+func (c *Config) IDAcrossVersions() ConfigID {
 	statesProvenance := func(p Param) bool { return new(Provenance).fieldFor(p.Name) != nil }
 	if !slices.ContainsFunc(c.Params, statesProvenance) {
-		return c.AnswerID()
+		return c.IDIgnoringSearchLoad()
 	}
 	lasting := *c
 	lasting.Params = slices.DeleteFunc(slices.Clone(c.Params), statesProvenance)
-	return lasting.AnswerID()
+	return lasting.IDIgnoringSearchLoad()
 }
 
 // provenance describes a config's newest trial or, if it has no trial, the job's last attempt.

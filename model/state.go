@@ -197,7 +197,7 @@ func (s *State) RunState() JobState {
 		case Succeeded:
 			anySucceeded = true
 		case Failed:
-			if !s.IsTuningResult(job) {
+			if !s.IsExpectedTuningFailure(job) {
 				return Failed
 			}
 			anyExpectedFailure = true

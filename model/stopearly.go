@@ -56,9 +56,9 @@ func (c *Config) ClearMiss() *ClearMiss {
 	return miss
 }
 
-// LeftOut reports whether stop-early skipped the config because a lighter load clearly missed a limit. Such a config has the
+// SkippedByStopEarly reports whether stop-early skipped the config because a lighter load clearly missed a limit. Such a config has the
 // state Pruned, like a job that tuning did not choose.
-func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Pruned }
+func (c *Config) SkippedByStopEarly() bool { return c.Ended != nil && c.Ended.State == Pruned }
 
 // isObsoleteEarlyStop reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
 func (s *State) isObsoleteEarlyStop(t *Trial, limits []Limit) bool {
@@ -77,7 +77,7 @@ func (job *JobWithAttempts) skipLoadsHeavierThanAMiss(configs []Config) {
 		cause := "it is heavier than " + strings.TrimPrefix(missed.Name, job.Name+"_") + ", where " + miss.Sentence(missed.SLO)
 		for j := range configs {
 			c := &configs[j]
-			if len(c.Trials) > 0 || c.Search != nil || c.RemovedByEdit || c.LeftOut() || !miss.Under(c.SLO) {
+			if len(c.Trials) > 0 || c.Search != nil || c.RemovedByEdit || c.SkippedByStopEarly() || !miss.Under(c.SLO) {
 				continue
 			}
 			if job.points[c.PointKey].heavierThan(job.points[missed.PointKey].LoadPoint) {

@@ -97,9 +97,9 @@ func (s *State) Coverage() (c Coverage) {
 	return c
 }
 
-// IsTuningResult reports whether a job's failure only shows that its row's settings do not work. Tuning expects some rows to
+// IsExpectedTuningFailure reports whether a job's failure only shows that its row's settings do not work. Tuning expects some rows to
 // fail like that, so the failure does not fail the run.
-func (s *State) IsTuningResult(job *JobWithAttempts) bool {
+func (s *State) IsExpectedTuningFailure(job *JobWithAttempts) bool {
 	if s.Plan.Tune == nil || !job.FailedByItself() || job.EffectiveAttempt().Outcome().Phase == PhaseSubmit {
 		return false
 	}

@@ -94,7 +94,7 @@ func (l Load) RampRequests() int {
 	if l.Rate > 0 || l.Trace != "" || l.Concurrency < 2 || l.Window == WholeTrial {
 		return 0
 	}
-	if l.Converses() { // the load simulates users, who each wait for a reply before their next request
+	if l.SimulatesUsers() { // each waits for a reply before its next request
 		return 4 * l.Concurrency // twice the usual allowance, as users neither start nor finish together
 	}
 	return 2 * l.Concurrency

@@ -14,7 +14,7 @@ import (
 // Supervisor returns the run's newest lease (the file that says which process supervises the run), and whether that process is
 // alive.
 func Supervisor(run *store.Run) (lease store.Lease, alive bool, err error) {
-	return supervisor.Current(run)
+	return supervisor.CurrentLease(run)
 }
 
 // Wake starts a supervisor for a run that has work left and no live supervisor. It leaves a read-only run alone.
@@ -24,7 +24,7 @@ func Wake(run *store.Run) error {
 		store.ForgetOrphanedEnvironments()
 		return nil
 	}
-	if _, alive, err := supervisor.Current(run); alive || err != nil {
+	if _, alive, err := supervisor.CurrentLease(run); alive || err != nil {
 		return err
 	}
 	state, _, err := run.Load()
@@ -39,7 +39,7 @@ func Wake(run *store.Run) error {
 
 // checkReachable returns an error if the run has no supervisor, and one started on this host could not see the run's jobs.
 func checkReachable(run *store.Run, plan *model.Plan) error {
-	if _, alive, err := supervisor.Current(run); alive || err != nil {
+	if _, alive, err := supervisor.CurrentLease(run); alive || err != nil {
 		return err
 	}
 	return registry.For(plan).Reach(run, plan)
@@ -100,7 +100,7 @@ func (w *supervisorWatch) check() error {
 		return nil
 	}
 	w.checked = time.Now()
-	if _, alive, _ := supervisor.Current(w.run); !alive { // Wake reports a lease that cannot be read
+	if _, alive, _ := supervisor.CurrentLease(w.run); !alive { // Wake reports a lease that cannot be read
 		w.restarts++
 	}
 	if w.restarts > maxRestarts {

@@ -50,9 +50,9 @@ func (j *Job) ScoreValidator() []string {
 	return args
 }
 
-// Enlist returns a copy of the runners file that lists runner in place of one of the job's real runners. slot picks the real one
+// RunnersFileWith returns a copy of the runners file that lists runner in place of one of the job's real runners. slot picks the real one
 // round-robin. The Python launcher finds its cluster and Slurm partition by the runner's name.
-func (j *Job) Enlist(runnersFile []byte, runner CIRunner, slot int) []byte {
+func (j *Job) RunnersFileWith(runnersFile []byte, runner CIRunner, slot int) []byte {
 	listed := j.Runners[slot%len(j.Runners)]
 	return runnerWord().ReplaceAllFunc(runnersFile, func(word []byte) []byte {
 		if string(word) == listed {

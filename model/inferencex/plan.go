@@ -168,14 +168,14 @@ func JobOf(planned *model.Job) (*Job, error) {
 	return ParseJob(planned.Env[i].Value.String())
 }
 
-// Only returns a copy of the job with only the given concurrencies, which keep the job's order.
-func (j Job) Only(concs []int) *Job {
+// WithConcs returns a copy of the job with only the given concurrencies, which keep the job's order.
+func (j Job) WithConcs(concs []int) *Job {
 	j.Entry.Conc.Values = filtered(j.Entry.Conc.Values, func(conc int) bool { return slices.Contains(concs, conc) })
 	return &j
 }
 
-// Tidy returns a function that replaces job-specific paths, names and ids in a log line, so that equal failures read the same.
-func (j *Job) Tidy(runner CIRunner) func(line string) string {
+// LogLineNormalizer returns a function that replaces job-specific paths, names and ids in a log line, so that equal failures read the same.
+func (j *Job) LogLineNormalizer(runner CIRunner) func(line string) string {
 	placeholders := strings.NewReplacer(runner.Workspace+"/", "", runner.Workspace, ".",
 		j.ResultFilename(runner.Name), "$RESULT_FILENAME", runner.Name, "$RUNNER_NAME", j.Entry.ExpName, "$EXP_NAME")
 	return func(line string) string { return slurmJobID().ReplaceAllString(placeholders.Replace(line), "${1}N") }

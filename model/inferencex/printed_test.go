@@ -94,8 +94,8 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 	if name := jobs[0].ResultFilename(runner.Name); !regexp.MustCompile(`^tiny_p1x16.{89}-[0-9a-f]{20}$`).MatchString(name) {
 		t.Errorf("RESULT_FILENAME is %s", name)
 	}
-	// Enlist puts the runner's name into the list of runners, in place of rack-x_1.
-	listing := jobs[0].Enlist([]byte(octoberCheckout[October.RunnersFile()]), runner, 0)
+	// The runner's name goes into the list of runners, in place of rack-x_1.
+	listing := jobs[0].RunnersFileWith([]byte(octoberCheckout[October.RunnersFile()]), runner, 0)
 	if !strings.Contains(string(listing), "[rack-x_abcde0, rack-x_10]\n  partition:a: [rack-x_abcde0]") {
 		t.Errorf("the runners file became\n%s", listing)
 	}

@@ -25,7 +25,6 @@ const (
 
 // A design is the input of the regression: the configs to analyze (its rows), and the settings whose effects can be
 // told apart among them. A setting is a param of the configs, and a [grid.Axis] holds each row's value of one.
-// a.FixedBy(b) means that b determines a: rows that agree on b also agree on a.
 type design struct {
 	by       model.Metric
 	rows     []*rank.Row
@@ -76,7 +75,7 @@ func cross(a, b partition) partition {
 
 // determines reports whether all rows of a subset have the same value on an axis.
 func (p partition) determines(axis grid.Axis) bool {
-	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.subsetCount), Index: p.subsetOf})
+	return axis.IsDeterminedBy(grid.Axis{Values: make([]model.Value, p.subsetCount), Index: p.subsetOf})
 }
 
 // usableRows keeps the configs that rank, and those that are excluded only for missing a limit. The figures
@@ -127,8 +126,8 @@ func (d *design) settings() []grid.Axis {
 	}
 	axes := grid.Axes(configs)
 	for _, axis := range axes {
-		// axis.Follows names the setting that determines this one. A load key that a searched one determines is an outcome too.
-		if searched[axis.Follows] && isLoadKey(axis.Name) {
+		// A load key that a searched one determines is an outcome too.
+		if searched[axis.DeterminedBy] && isLoadKey(axis.Name) {
 			searched[axis.Name] = true
 		}
 	}
@@ -166,7 +165,7 @@ func (d *design) withGroupAxis(axes []grid.Axis, name string, label func(*rank.G
 func isCombinationOf(whole grid.Axis, axes []grid.Axis) bool {
 	parts := partition{make([]int, len(whole.Index)), 1}
 	for _, axis := range axes {
-		if axis.Name != whole.Name && axis.FixedBy(whole) {
+		if axis.Name != whole.Name && axis.IsDeterminedBy(whole) {
 			parts = cross(parts, factor{Axis: axis}.partition())
 		}
 	}
@@ -225,7 +224,7 @@ func computedFrom(axis grid.Axis, factors []factor) []string {
 	var names []string
 	var inputs []grid.Axis
 	for _, f := range factors {
-		if f.FixedBy(axis) {
+		if f.IsDeterminedBy(axis) {
 			names = append(names, f.Name)
 			inputs = append(inputs, f.Axis)
 		}
@@ -245,7 +244,7 @@ func determiningNumericAxis(axis grid.Axis, axes []grid.Axis) (name string, foun
 	}
 	for _, other := range axes {
 		isFiner := len(other.Values) > len(axis.Values) && len(other.Values) < len(other.Index) && len(other.Values) <= maxValues
-		if isFiner && !slices.ContainsFunc(other.Values, notNumber) && axis.FixedBy(other) && !isCombinationOf(other, axes) {
+		if isFiner && !slices.ContainsFunc(other.Values, notNumber) && axis.IsDeterminedBy(other) && !isCombinationOf(other, axes) {
 			return other.Name, true
 		}
 	}
@@ -256,7 +255,7 @@ func determiningNumericAxis(axis grid.Axis, axes []grid.Axis) (name string, foun
 func (d *design) determiningFactors(axis grid.Axis) []string {
 	var all []string
 	for _, f := range d.factors {
-		if axis.FixedBy(f.Axis) {
+		if axis.IsDeterminedBy(f.Axis) {
 			return []string{f.Name}
 		}
 		all = append(all, f.Name)

@@ -32,15 +32,15 @@ type Effect struct {
 	Size   float64 // how far the highest value's figure lies above the lowest's, as a share of the latter
 
 	// Matters says that the setting moves the metric by more than noise, alone or together with another.
-	Matters bool
-	Alone   bool // it does so even without an interaction
+	Matters       bool
+	HasMainEffect bool // it does so even without an interaction
 
 	// Best is the index of the best value among those that some ranked config has. It is unknown for a setting of the
 	// workload or the load, which is a condition and not a choice, and for a metric in which neither higher nor lower is better.
 	Best model.Optional[int]
 
-	// Entangled says that some values were never tried under the same other settings, so not all can be compared.
-	Entangled bool
+	// PartlyConfounded says that some values were never tried under the same other settings, so not all can be compared.
+	PartlyConfounded bool
 }
 
 // A Level is one value of a setting.
@@ -91,7 +91,7 @@ func Analyze(r *rank.Ranking) *Analysis {
 // effect describes the factor at index. The fitted terms are logarithms; d.scale turns them back into figures and shares.
 func (d *design) effect(index int, full *fullFit) Effect {
 	f := d.factors[index]
-	e := Effect{Param: f.Name, Values: make([]Level, len(f.Values)), Entangled: f.partlyConfounded}
+	e := Effect{Param: f.Name, Values: make([]Level, len(f.Values)), PartlyConfounded: f.partlyConfounded}
 	terms := full.terms[index]
 	others := full.average() - mean(terms) // what all other settings add, on average
 	for i, v := range f.Values {
@@ -105,8 +105,8 @@ func (d *design) effect(index int, full *fullFit) Effect {
 		}
 	}
 	e.Size = d.scale.relativeChange(slices.Max(terms) - slices.Min(terms))
-	e.Alone = e.Size >= minEffectSize && d.hasMainEffect(index, full)
-	e.Matters = e.Alone || slices.ContainsFunc(full.pairs, func(p pair) bool { return p.a == index || p.b == index })
+	e.HasMainEffect = e.Size >= minEffectSize && d.hasMainEffect(index, full)
+	e.Matters = e.HasMainEffect || slices.ContainsFunc(full.pairs, func(p pair) bool { return p.a == index || p.b == index })
 	if !f.constantInGroup && d.by.Direction() != model.NoDirection {
 		e.Best = bestLevel(e.Values, d.by)
 	}

@@ -194,11 +194,10 @@ func TestMissingCombinationsDoNotBiasAnEffect(t *testing.T) {
 	}
 }
 
-// Effect.Alone says that a setting matters even without an interaction.
 func TestSettingsThatOnlyMatterTogether(t *testing.T) {
 	crossed := func(at []int) float64 { return []float64{100, 150}[(at[0]+at[1])%2] }
 	a := analyze(t, simulation{values: []int{2, 2}, trials: 3, trialNoise: 0.01, truth: crossed}.configs(1))
-	if e := effectOf(t, a, "a"); len(a.Interactions) != 1 || !e.Matters || e.Alone {
+	if e := effectOf(t, a, "a"); len(a.Interactions) != 1 || !e.Matters || e.HasMainEffect {
 		t.Fatalf("%+v", a)
 	}
 	if got := a.Interactions[0].Figures[0][1].Value; math.Abs(got-150) > 3 {
@@ -212,7 +211,7 @@ func withParams(text string, figure float64) model.Config {
 }
 
 // rate follows tp, and stamp differs in every config, so both are skipped; Skipped lists each with the settings that it follows.
-// tokens exists only where spec is on, so it is Entangled: not all of its values can be compared.
+// tokens exists only where spec is on, so it is partly confounded: not all of its values can be compared.
 func TestSettingsThatMoveTogether(t *testing.T) {
 	var configs []model.Config
 	for _, tp := range []int{1, 2} {
@@ -229,7 +228,7 @@ func TestSettingsThatMoveTogether(t *testing.T) {
 	wantRatio(t, effectOf(t, a, "spec"), 1, 3, 0.02) // the geometric mean of 200 and 450 is 300
 	tokens := effectOf(t, a, "tokens")
 	wantRatio(t, tokens, 1, 2.25, 0.001)
-	if !tokens.Entangled || !effectOf(t, a, "spec").Matters {
+	if !tokens.PartlyConfounded || !effectOf(t, a, "spec").Matters {
 		t.Errorf("%+v", a.Effects)
 	}
 }

@@ -161,7 +161,7 @@ func mean(values []float64) float64 { return stat.Mean(values, nil) }
 func (d *design) hasMainEffect(index int, full *fullFit) bool {
 	f := d.factors[index]
 	// Also drop the factors that determine f, since they would take over its effect.
-	rest := slices.DeleteFunc(slices.Clone(d.factors), func(other factor) bool { return f.FixedBy(other.Axis) })
+	rest := slices.DeleteFunc(slices.Clone(d.factors), func(other factor) bool { return f.IsDeterminedBy(other.Axis) })
 	without := newEquations(partitionsOf(rest), full.withoutPairs)
 	gain := without.residual().minus(without.residualWith(f.partition()))
 	// The pairs' terms were fitted to the same figures, which makes this factor's terms less certain.

@@ -144,8 +144,8 @@ func TestItAgreesWithAFullFactorialAnalysis(t *testing.T) {
 			t.Errorf("%s: no effect among %d configs", name, len(full))
 		}
 		for _, e := range a.Effects {
-			// A clear effect must be found (Matters). One that is not significant must not be claimed as a main effect (Alone).
-			if p := textbookPValue(full, a, e.Param); p < 1e-4 && !e.Matters || p > 0.05 && e.Alone {
+			// A clear effect must be found (Matters). One that is not significant must not be claimed as a main effect.
+			if p := textbookPValue(full, a, e.Param); p < 1e-4 && !e.Matters || p > 0.05 && e.HasMainEffect {
 				t.Errorf("%s: %s matters: %v, by %.3f, but its p-value is %g", name, e.Param, e.Matters, e.Size, p)
 			}
 			for _, level := range e.Values {

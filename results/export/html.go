@@ -178,7 +178,7 @@ func (s section) Lines() iter.Seq[line] {
 func (s section) newLine(row *rank.Row) line {
 	l := line{
 		Name: row.Config.Name, Params: row.Config.Params, Rank: row.Rank, ValidTrials: row.ValidTrials(), Verdict: row.Verdict,
-		Place: report.Place(row), Ranked: newFigureCell(row, metricColumn{Metric: s.By}), PlusMinus: report.PlusMinus(row),
+		Place: report.RankText(row), Ranked: newFigureCell(row, metricColumn{Metric: s.By}), PlusMinus: report.PlusMinus(row),
 		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Reasons: s.Short.ShortenText(row.Reasons()),
 	}
 	l.Explanation = s.Short.ShortenText(row.Sentence()) + " " + row.StartsSentence() // the verdict, and how many server starts it rests on

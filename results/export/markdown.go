@@ -101,7 +101,7 @@ func configColumns(t *report.Table) (columns []markdownColumn[*rank.Row]) {
 }
 
 func (out markdown) rankingColumns(t *report.Table) []markdownColumn[*rank.Row] {
-	columns := []markdownColumn[*rank.Row]{{"Rank", true, report.Place}}
+	columns := []markdownColumn[*rank.Row]{{"Rank", true, report.RankText}}
 	columns = append(columns, configColumns(t)...)
 	columns = append(columns, []markdownColumn[*rank.Row]{
 		{t.By.String(), true, func(row *rank.Row) string {
@@ -160,7 +160,7 @@ func (out markdown) breakdown(t report.BreakdownTable) {
 	out.paragraph("", t.Caption)
 	fmt.Fprintln(out)
 	row(t.Titles)
-	fmt.Fprintf(out, "|%s%s\n", strings.Repeat(":--|", t.Names), strings.Repeat("--:|", len(t.Titles)-t.Names))
+	fmt.Fprintf(out, "|%s%s\n", strings.Repeat(":--|", t.NameColumns), strings.Repeat("--:|", len(t.Titles)-t.NameColumns))
 	for _, cells := range t.Rows {
 		row(cells)
 	}

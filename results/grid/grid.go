@@ -15,8 +15,8 @@ type Axis struct {
 	Values []model.Value // ascending; null stands for the configs that lack the setting
 	Index  []int         // for each config, the place of its value in Values
 
-	// Follows names an earlier axis that determines this axis's value, as tp determines a rate that is computed from tp.
-	Follows string
+	// DeterminedBy names an earlier axis that determines this axis's value, as tp determines a rate that is computed from tp.
+	DeterminedBy string
 }
 
 // Axes returns the settings that vary among the configs, in the order in which the configs list them.
@@ -27,8 +27,8 @@ func Axes(configs []*model.Config) []Axis {
 			continue
 		}
 		for _, earlier := range axes {
-			if earlier.Follows == "" && axis.FixedBy(earlier) {
-				axis.Follows = earlier.Name
+			if earlier.DeterminedBy == "" && axis.IsDeterminedBy(earlier) {
+				axis.DeterminedBy = earlier.Name
 				break
 			}
 		}
@@ -37,8 +37,8 @@ func Axes(configs []*model.Config) []Axis {
 	return axes
 }
 
-// FixedBy reports whether configs that agree on other always agree on a.
-func (a Axis) FixedBy(other Axis) bool {
+// IsDeterminedBy reports whether configs that agree on other always agree on a.
+func (a Axis) IsDeterminedBy(other Axis) bool {
 	const unseen = -1
 	implied := slices.Repeat([]int{unseen}, len(other.Values))
 	for config, from := range other.Index {

@@ -21,7 +21,7 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
 	}
 	switch {
-	case c.LeftOut(): // it was never measured, since a lighter load had clearly missed a limit
+	case c.SkippedByStopEarly(): // it was never measured, since a lighter load had clearly missed a limit
 		r.exclude(FlagPending, "left out: "+c.Ended.Cause)
 		return
 	// Superseded trials no longer count: the server or its files have changed since, or they were stopped early for a limit

@@ -44,7 +44,7 @@ type Difference struct {
 // changesOf returns the steps and drifts of one config. It drops those under half the margin, as too small to matter.
 func (h *History) changesOf(track Track, fit trend.Fit) (changes []LevelChange) {
 	for _, change := range fit.Changes {
-		if math.Abs(change.Share()) >= h.Margin/2 {
+		if math.Abs(change.RelativeSize()) >= h.Margin/2 {
 			changes = append(changes, LevelChange{
 				Change:      change,
 				Worse:       stats.WorseBy(h.By, change.To, change.From) > 0,

@@ -100,9 +100,9 @@ type trackKey struct {
 // trackKeys go from loose to exact. The next is tried where a run has several rows with the same key.
 // Both IDs are made of a config's workload and params, and ignore which load a search ended on.
 var trackKeys = []func(*model.Config) trackKey{
-	func(c *model.Config) trackKey { return trackKey{id: c.LastingID()} }, // ignores the commit, engine version, GPU and image
-	func(c *model.Config) trackKey { return trackKey{id: c.AnswerID()} },  // includes them
-	func(c *model.Config) trackKey { return trackKey{c.AnswerID(), c.Name} },
+	func(c *model.Config) trackKey { return trackKey{id: c.IDAcrossVersions()} },     // ignores the commit, engine version, GPU and image
+	func(c *model.Config) trackKey { return trackKey{id: c.IDIgnoringSearchLoad()} }, // includes them
+	func(c *model.Config) trackKey { return trackKey{c.IDIgnoringSearchLoad(), c.Name} },
 }
 
 // match puts the rows of each config on a track. Tracks are in the order in which their configs first appear.

@@ -67,14 +67,14 @@ func tooShortIn(sources ...*model.Results) func(*model.Config) bool {
 	for _, results := range sources {
 		for i := range results.Configs {
 			if c := &results.Configs[i]; !c.RemovedByEdit && c.Search == nil && windowKindOf(c) == tooShort {
-				ids[c.LastingID()] = true // a LastingID identifies a config across runs
+				ids[c.IDAcrossVersions()] = true
 			}
 		}
 	}
 	if len(ids) == 0 {
 		return nil
 	}
-	return func(c *model.Config) bool { return ids[c.LastingID()] }
+	return func(c *model.Config) bool { return ids[c.IDAcrossVersions()] }
 }
 
 // withWholeTrials returns results in which the selected configs have the figures of whole trials,

@@ -12,10 +12,10 @@ import (
 
 // A BreakdownTable has a row of figures for each request class, each conversation turn or each range of context lengths.
 type BreakdownTable struct {
-	Caption string // may be empty
-	Names   int    // how many of the first columns hold names, and not figures
-	Titles  []string
-	Rows    [][]string
+	Caption     string // may be empty
+	NameColumns int    // how many of the first columns hold names, and not figures
+	Titles      []string
+	Rows        [][]string
 }
 
 var (
@@ -47,7 +47,7 @@ func turnTables(b *model.Breakdown) (tables []BreakdownTable) {
 }
 
 func breakdownTable(title string, groups []model.RequestGroup, metrics []model.Metric) BreakdownTable {
-	t := BreakdownTable{Names: 1, Titles: []string{title, "requests"}}
+	t := BreakdownTable{NameColumns: 1, Titles: []string{title, "requests"}}
 	for _, group := range groups {
 		t.Rows = append(t.Rows, []string{display.Printable(group.Name), fmt.Sprint(group.Requests)})
 	}
@@ -95,7 +95,7 @@ func (t *Table) BreakdownTables(rows []*rank.Row) (tables []BreakdownTable) {
 	if len(classes) > 0 {
 		byClass := breakdownTable("class", classes, classMetrics)
 		byClass.Caption = "By class:"
-		byClass.Names++
+		byClass.NameColumns++
 		byClass.Titles = slices.Insert(byClass.Titles, 0, "config")
 		for i := range byClass.Rows {
 			byClass.Rows[i] = slices.Insert(byClass.Rows[i], 0, configs[i])

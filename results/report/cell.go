@@ -51,8 +51,8 @@ func PlusMinus(row *rank.Row) string {
 	return "±" + rank.Percent(halfWidth/row.Value.Value)
 }
 
-// Place formats a row's rank. It is empty for a row that is excluded from the ranking.
-func Place(row *rank.Row) string {
+// RankText formats a row's rank. It is empty for a row that is excluded from the ranking.
+func RankText(row *rank.Row) string {
 	if row.Rank == 0 {
 		return ""
 	}

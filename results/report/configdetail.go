@@ -191,8 +191,8 @@ func RequestLatencies(c *model.Config, latency model.Latency) ([]float64, error)
 	return values, nil
 }
 
-// LeftOut returns a mask for the values of [ByArrival]: 1 during ramp-up and drain, which the figures leave out, and otherwise 0.
-func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
+// OutsideSteadyWindow returns a mask for the values of [ByArrival]: 1 during ramp-up and drain, which the figures leave out, and otherwise 0.
+func OutsideSteadyWindow(sparkline model.Sparkline, latency model.Latency) []float64 {
 	values := make([]float64, len(sparkline.Of(latency)))
 	for i := range values {
 		if i < sparkline.RampUp || i >= len(values)-sparkline.Drain {

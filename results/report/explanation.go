@@ -82,7 +82,7 @@ func (r *Ranking) Explain() *Explanation {
 // newEffectView words one effect. margin is the relative difference below which configs count as equally good.
 func newEffectView(effect effects.Effect, a *effects.Analysis, margin float64) EffectView {
 	view := EffectView{Effect: effect, Span: spanText(effect.Size)}
-	showsBest := effect.Alone && effect.Best.Known // Alone: the setting matters by itself, not just in an interaction
+	showsBest := effect.HasMainEffect && effect.Best.Known
 	for i, level := range effect.Values {
 		line := LevelView{Label: ValueLabel(level.Value), Figure: a.By.Format(level.Figure), Value: level.Figure}
 		if showsBest && i == effect.Best.Value {
@@ -94,7 +94,7 @@ func newEffectView(effect effects.Effect, a *effects.Analysis, margin float64) E
 		view.Lines = append(view.Lines, line)
 	}
 	switch {
-	case effect.Alone:
+	case effect.HasMainEffect:
 		view.Verdict = Badge{"●", "matters", Good}
 		view.Sentence = effectSentence(view, a.By)
 	case effect.Matters:
@@ -200,7 +200,7 @@ func interactionSentence(pair effects.Interaction, by model.Metric) string {
 func explanationNotes(a *effects.Analysis) []string {
 	var notes []string
 	for _, e := range a.Effects {
-		if e.Entangled {
+		if e.PartlyConfounded {
 			notes = append(notes, "Not all values of "+e.Param+" were tried under the same other settings, so only those that were can be compared.")
 		}
 	}
@@ -255,7 +255,7 @@ func (e *Explanation) Summary() string {
 func (e *Explanation) whatMatters() string {
 	var matter, noise []string
 	for _, effect := range e.Effects {
-		if effect.Alone {
+		if effect.HasMainEffect {
 			matter = append(matter, effect.Param+" ("+effect.Span+")")
 		} else if effect.Matters {
 			matter = append(matter, effect.Param+" (in a pair)")

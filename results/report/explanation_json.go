@@ -66,7 +66,7 @@ func (e *Explanation) JSON() ExplanationJSON {
 }
 
 func newEffectJSON(effect EffectView) effectJSON {
-	out := effectJSON{Param: effect.Param, Matters: effect.Matters, Size: effect.Size, Entangled: effect.Entangled, Sentence: effect.Sentence}
+	out := effectJSON{Param: effect.Param, Matters: effect.Matters, Size: effect.Size, Entangled: effect.PartlyConfounded, Sentence: effect.Sentence}
 	for _, level := range effect.Values {
 		out.Values = append(out.Values, levelJSON{Value: level.Value, Figure: level.Figure, Configs: level.Configs})
 	}

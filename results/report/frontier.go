@@ -151,7 +151,7 @@ func (r *Ranking) defaultSeries() string {
 	loadVaries := false
 	for _, axis := range r.axes() {
 		if isLoadKey(axis.Name) {
-			loadVaries = loadVaries || axis.Follows == "" // a load that is computed from another setting does not count
+			loadVaries = loadVaries || axis.DeterminedBy == "" // a load that is computed from another setting does not count
 		} else if len(axis.Values) <= MostSeries {
 			settings = append(settings, axis.Name)
 		}
@@ -203,8 +203,8 @@ func (f *Frontier) Points() int {
 	return n
 }
 
-// Standing says whether a plotted config is on the Pareto front, behind it, or excluded from it for a problem such as overload.
-func Standing(p rank.Point) string {
+// ParetoStatus says whether a plotted config is on the Pareto front, behind it, or excluded from it for a problem such as overload.
+func ParetoStatus(p rank.Point) string {
 	switch {
 	case p.Front:
 		return "on the front"

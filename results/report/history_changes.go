@@ -60,7 +60,7 @@ func (h *History) LastChange(line HistoryLine) Badge {
 		return Badge{}
 	}
 	c := line.Changes[len(line.Changes)-1]
-	return Badge{Text: fmt.Sprintf("%s %s %s", c.Kind, Signed(c.Share()), h.Date(c.First)), Tone: toneOfChange(c)}
+	return Badge{Text: fmt.Sprintf("%s %s %s", c.Kind, Signed(c.RelativeSize()), h.Date(c.First)), Tone: toneOfChange(c)}
 }
 
 func (h *History) when(c rank.LevelChange) string {
@@ -72,7 +72,7 @@ func (h *History) when(c rank.LevelChange) string {
 
 // Describe gives a change's date, kind, size and possible causes.
 func (h *History) Describe(c rank.LevelChange) Badge {
-	text := fmt.Sprintf("%s: a %s of %s, from %s to %s. %s", h.when(c), c.Kind, Signed(c.Share()), h.By.Format(c.From), h.By.Format(c.To), causesOf(c))
+	text := fmt.Sprintf("%s: a %s of %s, from %s to %s. %s", h.when(c), c.Kind, Signed(c.RelativeSize()), h.By.Format(c.From), h.By.Format(c.To), causesOf(c))
 	return Badge{Text: text, Tone: toneOfChange(c)}
 }
 
@@ -102,7 +102,7 @@ func (h *History) Events() (sentences []string) {
 				events = append(events, byID[id])
 			}
 			byID[id].names = append(byID[id].names, line.Config.Name)
-			byID[id].shares = append(byID[id].shares, c.Share())
+			byID[id].shares = append(byID[id].shares, c.RelativeSize())
 		}
 	}
 	slices.SortStableFunc(events, func(a, b *event) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(b.First, a.First)) })

@@ -94,7 +94,7 @@ func (h *History) lineJSON(line HistoryLine) historyLineJSON {
 	}
 	for _, c := range line.Changes {
 		out.Changes = append(out.Changes, historyChangeJSON{
-			Time: h.timeOf(c.First), Change: c.Share(), Kind: c.Kind, Until: h.timeOf(c.Last),
+			Time: h.timeOf(c.First), Change: c.RelativeSize(), Kind: c.Kind, Until: h.timeOf(c.Last),
 			From: c.From, To: c.To, Worse: c.Worse, Changed: append([]rank.Difference{}, c.Differences...),
 		})
 	}

@@ -65,7 +65,7 @@ func activity(job *model.JobWithAttempts, now time.Time) string {
 	case progress.Phase != model.PhaseTrial:
 		return phaseText(progress.Phase)
 	case progress.ProbedLoad != 0: // the load that a search is trying
-		return fmt.Sprintf("try %s %d%%", Exact(progress.ProbedLoad), percent)
+		return fmt.Sprintf("try %s %d%%", AllDigits(progress.ProbedLoad), percent)
 	case progress.FractionDone > 0:
 		return fmt.Sprintf("trial %d %d%%", progress.TrialNumber, percent)
 	}

@@ -123,9 +123,9 @@ func (j *JobResults) SearchAnswer(job *model.JobWithAttempts) Badge {
 	case s.HighestPass == nil && (s.Settled || s.LowestMiss == nil):
 		return Badge{Text: "none passes", Tone: Bad}
 	case s.HighestPass == nil:
-		return Badge{Text: "< " + Exact(s.LowestMiss.Load)}
+		return Badge{Text: "< " + AllDigits(s.LowestMiss.Load)}
 	}
-	load := Exact(s.HighestPass.Load)
+	load := AllDigits(s.HighestPass.Load)
 	answer := j.probeRow(job, s.HighestPass)
 	switch {
 	case s.Settled && answer != nil && FirstProblem(answer) != "":
@@ -135,7 +135,7 @@ func (j *JobResults) SearchAnswer(job *model.JobWithAttempts) Badge {
 	case s.Settled:
 		return Badge{Text: "up to " + load, Tone: Good}
 	}
-	return Badge{Text: load + " … " + Exact(s.LowestMiss.Load)}
+	return Badge{Text: load + " … " + AllDigits(s.LowestMiss.Load)}
 }
 
 // ChartMetric is the latency to plot against a job's loads. For a search it is the latency with the least headroom under its limit, at
@@ -364,9 +364,9 @@ func (s *Status) CauseLines() []CauseLine {
 	return lines
 }
 
-// Leader names the best config, with its figure. If the configs rank in several groups there is no single winner: name is empty, and
+// BestConfigSummary names the best config, with its figure. If the configs rank in several groups there is no single winner: name is empty, and
 // figure says so. Both are empty while no config ranks.
-func Leader(results *model.Results) (name, figure string) {
+func BestConfigSummary(results *model.Results) (name, figure string) {
 	ranking, _ := rank.Rank(results, rank.Options{By: results.Rank}) // only Where can fail
 	if len(ranking.Groups) > 1 {
 		return "", fmt.Sprintf("one in each of %d groups", len(ranking.Groups))

@@ -142,7 +142,7 @@ func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	groups := len(workloads)
 	workloadOf := slices.Clone(groupOf)
 	for _, axis := range axes {
-		if axis.Follows != "" && !isInNames(axis, configs) {
+		if axis.DeterminedBy != "" && !isInNames(axis, configs) {
 			continue // it is computed from an earlier axis, as a count of requests may be from the concurrency
 		}
 		if splitGroups(slices.Clone(workloadOf), axis) == len(workloads) {
@@ -200,7 +200,7 @@ func newSetting(axis grid.Axis) Setting {
 func (t *Table) Axes() []string {
 	var free, computed []grid.Axis
 	for _, axis := range t.axes() {
-		if axis.Follows == "" {
+		if axis.DeterminedBy == "" {
 			free = append(free, axis)
 		} else {
 			computed = append(computed, axis)

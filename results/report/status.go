@@ -85,7 +85,7 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		s.All.add(jobState)
 		// Neither a job that a workflow skips, nor a row that tuning tried and found to fail, counts against its stage.
 		skippedByWorkflow := s.isActionsRun && jobState == model.Skipped
-		if skippedByWorkflow || (s.State != model.Failed && state.IsTuningResult(job)) {
+		if skippedByWorkflow || (s.State != model.Failed && state.IsExpectedTuningFailure(job)) {
 			groups = countUnder(groups, job.Group, model.Succeeded)
 		} else {
 			groups = countUnder(groups, job.Group, jobState)
@@ -178,7 +178,7 @@ func (s *Status) FailureLines() []string {
 		if first.Phase != "" {
 			summary += " while " + phaseText(first.Phase)
 		}
-		where := Names(JobNames(f.Jobs))
+		where := NameList(JobNames(f.Jobs))
 		if first.Log != "" {
 			where += "; " + placeInLog(first)
 		}

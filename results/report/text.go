@@ -27,8 +27,8 @@ func SomeOf(names []string, most int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// Names lists up to eight names. Of a longer list it gives seven and counts the rest, so it never ends in "and 1 more".
-func Names(names []string) string {
+// NameList lists up to eight names. Of a longer list it gives seven and counts the rest, so it never ends in "and 1 more".
+func NameList(names []string) string {
 	const most = 8
 	if len(names) <= most {
 		return SomeOf(names, most)
@@ -36,8 +36,8 @@ func Names(names []string) string {
 	return SomeOf(names, most-1)
 }
 
-// Exact writes a setting, such as a load, with all its digits.
-func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+// AllDigits writes a setting, such as a load, with all its digits.
+func AllDigits(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
 // ValueLabel formats the value of a setting. A YAML mapping is shown as its "name" field, if it has one.
 func ValueLabel(v model.Value) string {

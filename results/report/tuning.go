@@ -218,7 +218,7 @@ func StoppedEarly(results *model.Results) string {
 	for i := range results.Configs {
 		c := &results.Configs[i]
 		switch {
-		case c.LeftOut(): // skipped, because a lighter load clearly missed
+		case c.SkippedByStopEarly(): // skipped, because a lighter load clearly missed
 			leftOut++
 		case c.ClearMiss() != nil:
 			missed++

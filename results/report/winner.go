@@ -141,7 +141,7 @@ func CostText(row *rank.Row) string {
 		text += ", on " + display.Plural(c.GPUs, "GPU")
 	}
 	if c.Price > 0 {
-		text += " at " + Exact(c.Price) + " per GPU-hour"
+		text += " at " + AllDigits(c.Price) + " per GPU-hour"
 	}
 	return text
 }

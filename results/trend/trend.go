@@ -33,8 +33,8 @@ type Change struct {
 	From, To float64
 }
 
-// Share is the size of the change, as a fraction of the old level.
-func (c Change) Share() float64 { return c.To/c.From - 1 }
+// RelativeSize is the size of the change, as a fraction of the old level.
+func (c Change) RelativeSize() float64 { return c.To/c.From - 1 }
 
 // A Fit is a series with its noise removed: its levels, and the changes between them.
 type Fit struct {

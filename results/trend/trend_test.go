@@ -43,7 +43,7 @@ func TestChangesAreNamedAndDated(t *testing.T) {
 	} {
 		var got []change
 		for _, found := range fitOf(c.values...).Changes {
-			got = append(got, change{found.Kind, found.First, found.Last, math.Round(100 * found.Share())})
+			got = append(got, change{found.Kind, found.First, found.Last, math.Round(100 * found.RelativeSize())})
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)

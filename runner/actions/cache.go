@@ -21,14 +21,14 @@ import (
 const recordFormat = 1
 
 // A record is what GitHub has told us of an Actions workflow run, and what we have asked it to do. It is saved as run.json.
-// In this file, jobs and attempts are GitHub's: each re-run is a new attempt of the whole run. A Tagged value has its ETag.
+// In this file, jobs and attempts are GitHub's: each re-run is a new attempt of the whole run.
 type record struct {
-	Format    int                                `json:"format"`
-	AsOf      time.Time                          `json:"as_of"`
-	Finished  bool                               `json:"finished"`
-	Run       github.Tagged[github.Run]          `json:"run"`
-	JobPages  []github.Tagged[github.JobPage]    `json:"job_pages"`
-	Artifacts github.Tagged[github.ArtifactList] `json:"artifacts"`
+	Format    int                                  `json:"format"`
+	AsOf      time.Time                            `json:"as_of"`
+	Finished  bool                                 `json:"finished"`
+	Run       github.WithETag[github.Run]          `json:"run"`
+	JobPages  []github.WithETag[github.JobPage]    `json:"job_pages"`
+	Artifacts github.WithETag[github.ArtifactList] `json:"artifacts"`
 
 	Cancel request `json:"cancel"`
 	Rerun  request `json:"rerun"`

@@ -5,8 +5,7 @@
 // (state.go). It fetches (download.go) the artifacts that may hold results (artifacts.go, reruns.go, results.go), and the logs that
 // say why jobs failed (logs.go, cause.go). docs/actions.md gives the rules.
 //
-// Run, job and attempt are GitHub's words here: a workflow run, one of its jobs, and the first run or a re-run. A github.Tagged
-// is the Value of one of GitHub's answers, with its ETag.
+// Run, job and attempt are GitHub's words here: a workflow run, one of its jobs, and the first run or a re-run.
 package actions
 
 import (
@@ -197,7 +196,7 @@ func (m *Mirror) update(ctx context.Context) error {
 	next.AsOf = m.now()
 	next.Finished = m.hasFinished(&next)
 	if next.Finished {
-		next.Artifacts = github.Tagged[github.ArtifactList]{} // fetch the final list from scratch, as an update misses deletions
+		next.Artifacts = github.WithETag[github.ArtifactList]{} // fetch the final list from scratch, as an update misses deletions
 	}
 	artifacts, artifactsChanged, err := m.client.Artifacts(ctx, next.Artifacts)
 	if err != nil {
@@ -285,7 +284,7 @@ func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, e
 		if s.Pause == 0 || downloadTries == maxDownloadFailures {
 			return s, nil
 		}
-		if err := m.LastingFailure(); err != nil {
+		if err := m.PermanentError(); err != nil {
 			return s, err
 		}
 		select {
@@ -302,8 +301,8 @@ func (m *Mirror) endedBadly() bool {
 	return m.record.Finished && stateOf(m.record.Run.Value.Conclusion) != model.Succeeded
 }
 
-// LastingFailure is the error of the last poll, if waiting will not mend it.
-func (m *Mirror) LastingFailure() error {
+// PermanentError is the error of the last poll, if waiting will not mend it.
+func (m *Mirror) PermanentError() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.pollErr == nil || github.IsTemporary(m.pollErr) {

@@ -65,7 +65,7 @@ func (p Pool) Claim(n int, uniqueName string, environment []string) (Claim, erro
 		return Claim{}, shortage
 	}
 	pidByDevice := leftoverProcesses(unclaimed)
-	if p.Found { // the devices were detected, not assigned to the run, so other programs may be using some
+	if p.Detected { // they were not assigned to the run, so other programs may be using some
 		for id, pid := range computeProcesses(p.Variable, environment) {
 			pidByDevice[id] = pid
 		}

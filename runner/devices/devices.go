@@ -15,7 +15,7 @@ import (
 type Pool struct {
 	Variable string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	IDs      []string // ascending
-	Found    bool     // IDs were detected on the host, not assigned to the run, so other programs may be using some
+	Detected bool     // IDs were detected on the host, not assigned to the run, so other programs may be using some
 	scope    string   // prefixes the names of the lock files by which jobs claim devices, so that simulated pools do not share locks
 }
 
@@ -34,7 +34,7 @@ func NewPool(plan *model.Plan, environment []string) Pool {
 		pool.IDs = FromMask(mask)
 	} else if len(pool.IDs) == 0 {
 		pool.IDs = detectIDs(pool.Variable, environment)
-		pool.Found = true
+		pool.Detected = true
 	}
 	slices.SortFunc(pool.IDs, numerically)
 	pool.IDs = slices.Compact(pool.IDs)
@@ -56,7 +56,7 @@ func (p Pool) Fits(job *model.Job) error {
 	switch need := job.Resources.GPUs; {
 	case job.Resources.Nodes > 1:
 		return fmt.Errorf("needs %d nodes, and a local run has one; use the slurm executor", job.Resources.Nodes)
-	case need > len(p.IDs) && p.Found:
+	case need > len(p.IDs) && p.Detected:
 		return fmt.Errorf("needs %s, and this host has %d; if it has more, list them in local.devices", display.Plural(need, "GPU"), len(p.IDs))
 	case need > len(p.IDs):
 		return fmt.Errorf("needs %s, and local.devices or %s gives it %d", display.Plural(need, "GPU"), p.Variable, len(p.IDs))
@@ -67,7 +67,7 @@ func (p Pool) Fits(job *model.Job) error {
 // Environment returns the variables that make the devices with these ids visible to a job.
 func (p Pool) Environment(ids []string) []string {
 	environment := []string{p.Variable + "=" + strings.Join(ids, ",")}
-	if p.Found && p.Variable == model.DefaultDeviceVariable {
+	if p.Detected && p.Variable == model.DefaultDeviceVariable {
 		// nvidia-smi numbers GPUs by bus, but CUDA by speed unless it is told otherwise.
 		environment = append(environment, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
 	}

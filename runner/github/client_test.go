@@ -23,14 +23,14 @@ func clientOf(t *testing.T, now func() time.Time, serve http.HandlerFunc) *Clien
 }
 
 // The files run.json, jobs.json and artifacts.json are saved responses of GitHub's API, from which the expected values come.
-// An empty Tagged value, which has no ETag, makes a request unconditional.
+// A value without an ETag makes a request unconditional.
 func TestRecordedAnswersAreRead(t *testing.T) {
 	dir := testenv.Shared(t, "data", "github")
 	c := clientOf(t, time.Now, func(w http.ResponseWriter, r *http.Request) {
 		name := strings.Replace(path.Base(r.URL.Path), "1", "run", 1) // the path of the run itself ends in its id
 		http.ServeFile(w, r, dir+"/"+name+".json")
 	})
-	run, _, err := c.Run(t.Context(), Tagged[Run]{})
+	run, _, err := c.Run(t.Context(), WithETag[Run]{})
 	if got := run.Value; err != nil || got.Number != 16 || got.Conclusion != Cancelled || !strings.HasPrefix(got.Commit, "f6a5c19") || got.Created.Year() != 2021 {
 		t.Errorf("run: %+v, %v", got, err)
 	}
@@ -38,7 +38,7 @@ func TestRecordedAnswersAreRead(t *testing.T) {
 	if err != nil || len(pages[0].Value.Jobs) != 2 || len(pages[0].Value.Jobs[0].Steps) == 0 || pages[0].Value.Jobs[0].Ended.IsZero() {
 		t.Errorf("jobs: %+v, %v", pages, err)
 	}
-	list, _, err := c.Artifacts(t.Context(), Tagged[ArtifactList]{})
+	list, _, err := c.Artifacts(t.Context(), WithETag[ArtifactList]{})
 	if got := list.Value.Artifacts; err != nil || len(got) != 2 || got[0].Name != "artifact2" || got[0].Size != 152 {
 		t.Errorf("artifacts: %+v, %v", got, err)
 	}
@@ -104,7 +104,7 @@ func TestARateLimitIsObeyed(t *testing.T) {
 		// requestsAt calls the client this long after the start, and returns how many requests it has sent in all.
 		requestsAt := func(after time.Duration) int {
 			now = start.Add(after)
-			_, _, err := client.Run(t.Context(), Tagged[Run]{})
+			_, _, err := client.Run(t.Context(), WithETag[Run]{})
 			if err == nil || IsTemporary(err) != (c.want > 0) || strings.Contains(err.Error(), "the-token") {
 				t.Errorf("%+v: the error is %v", c, err)
 			}

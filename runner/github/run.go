@@ -25,8 +25,8 @@ var errTooManyPages = fmt.Errorf("the run is over the limit of %d jobs or artifa
 var pageLink = lazy.Regexp(`[?&]page=(\d+)[^>]*>;\s*rel="(?:next|last)"`)
 
 // get sends a GET with the ETag of known, an earlier answer. It returns known if GitHub answers that nothing has changed.
-// A Tagged value is a decoded response, with its ETag and the number of its last page.
-func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (answer Tagged[T], changed bool, err error) {
+// A WithETag value is a decoded response, with its ETag and the number of its last page.
+func get[T any](ctx context.Context, c *Client, path string, known WithETag[T]) (answer WithETag[T], changed bool, err error) {
 	answer = known
 	err = c.do(ctx, request{method: http.MethodGet, path: path, etag: known.ETag, read: func(response *http.Response) error {
 		if response.StatusCode == http.StatusNotModified {
@@ -36,7 +36,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 		if err != nil {
 			return err
 		}
-		answer = Tagged[T]{ETag: response.Header.Get("ETag")}
+		answer = WithETag[T]{ETag: response.Header.Get("ETag")}
 		changed = true
 		for _, link := range pageLink().FindAllStringSubmatch(response.Header.Get("Link"), -1) {
 			page, _ := strconv.Atoi(link[1]) // a number that is too large becomes the largest int
@@ -54,7 +54,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 }
 
 // Run returns the GitHub Actions run at the client's URL (c.address): its newest attempt, or the one that the URL names.
-func (c *Client) Run(ctx context.Context, known Tagged[Run]) (run Tagged[Run], changed bool, err error) {
+func (c *Client) Run(ctx context.Context, known WithETag[Run]) (run WithETag[Run], changed bool, err error) {
 	path := fmt.Sprintf("runs/%d", c.address.Run)
 	if c.address.Attempt > 0 {
 		path += fmt.Sprintf("/attempts/%d", c.address.Attempt)
@@ -67,9 +67,9 @@ func (c *Client) Run(ctx context.Context, known Tagged[Run]) (run Tagged[Run], c
 }
 
 // Jobs returns the jobs of every attempt, page by page.
-func (c *Client) Jobs(ctx context.Context, known []Tagged[JobPage]) (pages []Tagged[JobPage], changed bool, err error) {
+func (c *Client) Jobs(ctx context.Context, known []WithETag[JobPage]) (pages []WithETag[JobPage], changed bool, err error) {
 	for number := 1; ; number++ {
-		var before Tagged[JobPage]
+		var before WithETag[JobPage]
 		if number <= len(known) {
 			before = known[number-1]
 		}
@@ -90,7 +90,7 @@ func (c *Client) Jobs(ctx context.Context, known []Tagged[JobPage]) (pages []Tag
 // upload changes them all. Artifacts therefore stops reading pages once it has found as many new artifacts as the total has
 // grown by.
 // It does not notice a deleted artifact: for the exact list, pass an empty known.
-func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all Tagged[ArtifactList], changed bool, err error) {
+func (c *Client) Artifacts(ctx context.Context, known WithETag[ArtifactList]) (all WithETag[ArtifactList], changed bool, err error) {
 	first, changed, err := get(ctx, c, c.artifactPage(1), known)
 	if err != nil || !changed {
 		return known, false, err
@@ -123,7 +123,7 @@ func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all
 		slices.Reverse(rest)
 	}
 	for i := 0; i < len(rest) && len(seen) < expected; i++ {
-		page, _, err := get(ctx, c, c.artifactPage(rest[i]), Tagged[ArtifactList]{})
+		page, _, err := get(ctx, c, c.artifactPage(rest[i]), WithETag[ArtifactList]{})
 		if err != nil {
 			return known, false, err
 		}

@@ -58,9 +58,9 @@ type Artifact struct {
 	Created time.Time `json:"created_at"`
 }
 
-// A Tagged value has the ETag of the response that held it. A request with that ETag costs nothing of the rate limit while the
+// A WithETag value has the ETag of the response that held it. A request with that ETag costs nothing of the rate limit while the
 // value is unchanged.
-type Tagged[T any] struct {
+type WithETag[T any] struct {
 	Value    T      `json:"value"`
 	ETag     string `json:"etag"`
 	LastPage int    `json:"last_page,omitempty"` // the highest page number in the response's Link header

@@ -38,7 +38,7 @@ func newBenchmark(l *launch, due []int) *benchmark {
 	for _, conc := range l.job.Entry.Conc.Values {
 		b.hasResult[conc] = !slices.Contains(due, conc)
 	}
-	l.job = l.job.Only(due)
+	l.job = l.job.WithConcs(due)
 	b.collector = &job.Collector{Find: b.candidates, Take: b.publishNewResults}
 	for path, version := range l.runner.InitialFiles { // files that came with the checkout are not results
 		b.collector.Skip(filepath.Join(l.runner.Workspace, path), version)

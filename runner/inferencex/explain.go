@@ -24,7 +24,7 @@ func (f *failure) Error() string { return f.Text }
 // fail returns a failure, with the paths and the name of this job's stand-in CI runner taken out of the cause.
 func (l *launch) fail(cause, text string) *failure {
 	if l.runner != nil {
-		cause = l.job.Tidy(l.runner.CIRunner)(cause)
+		cause = l.job.LogLineNormalizer(l.runner.CIRunner)(cause)
 	}
 	return &failure{model.Outcome{Cause: cause, Text: text}}
 }
@@ -73,7 +73,7 @@ func (l *launch) explain(exit *os.ProcessState, resultErr error) error {
 // clues returns the lines of a log that may explain a failure: the first with a known cause, the first error, and the last. Each
 // says where it was found.
 func (l *launch) clues(path string) job.Clues {
-	clues := job.FindClues(path, 0, l.job.Tidy(l.runner.CIRunner))
+	clues := job.FindClues(path, 0, l.job.LogLineNormalizer(l.runner.CIRunner))
 	name := strings.TrimPrefix(path, l.attempt.Path()+"/")
 	for _, clue := range []*model.Outcome{&clues.Known, &clues.Error, &clues.Last} {
 		switch {

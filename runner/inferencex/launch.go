@@ -132,7 +132,7 @@ func (l *launch) registerRunner() error {
 	if err := os.Remove(path); err != nil { // it may be a link to a file outside the copy
 		return err
 	}
-	return writeFile(path, l.job.Enlist(listing, l.runner.CIRunner, l.runner.slot))
+	return writeFile(path, l.job.RunnersFileWith(listing, l.runner.CIRunner, l.runner.slot))
 }
 
 // call runs a program in the copy with the launcher's environment, and logs its output.

@@ -134,7 +134,7 @@ func TestExtraTokensCountAsHiddenUnlessOtherRepliesAreBundled(t *testing.T) {
 	for bundled, want := range map[int]int{0: 91, 2: 10} {
 		var log sampleLog
 		for i := range 20 {
-			timing := stream.Timing{IfHidden: 91}
+			timing := stream.Timing{EarlyIfHidden: 91}
 			if i < bundled {
 				timing = stream.Timing{Bundled: true}
 			}

@@ -96,8 +96,8 @@ func (r *trialRun) dispatch(ctx context.Context, requests *requestQueue) (reques
 		if r.doneSending(ctx) {
 			break
 		}
-		if request.Missing != nil { // the prompts have run out
-			r.abort(request.Missing)
+		if request.NoPromptErr != nil {
+			r.abort(request.NoPromptErr)
 			break
 		}
 		digests.Write(request.digest[:])

@@ -63,7 +63,7 @@ func (f *inputFiles) promptsPerTrial(l model.Load) (map[string]int, error) {
 	script := workload.NewScript(l, sources, workload.Seed{})
 	script.Repeat = true // this only counts, so prompts must not run out
 	conversations := cmp.Or(workload.NewSchedule(l, nil, workload.Seed{}).Count, l.Concurrency)
-	if l.Converses() { // it simulates users, who each wait for a reply before they send again
+	if l.SimulatesUsers() { // each waits for a reply before sending again
 		plan, err := script.PlanUsers()
 		if err != nil {
 			return nil, err
@@ -171,7 +171,7 @@ func (f *inputFiles) chooseTrialContent(l model.Load, seed workload.Seed) (trial
 	}
 	f.assignUnusedPrompts(l, sources)
 	out := trialContent{script: workload.NewScript(l, sources, seed)}
-	simulatesUsers := sources[0].Sessions != nil || trace == nil && l.Converses()
+	simulatesUsers := sources[0].Sessions != nil || trace == nil && l.SimulatesUsers()
 	if simulatesUsers {
 		plan, err := out.script.PlanUsers()
 		out.userPlan = &plan

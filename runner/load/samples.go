@@ -60,7 +60,7 @@ type gapCounts struct {
 
 func (g *gapCounts) add(result stream.Result) {
 	for _, bucket := range result.Gaps {
-		if bucket >= result.Timing.LeastGap { // shorter gaps lie within a burst from a buffering gateway, and are not ITL
+		if bucket >= result.Timing.LeastITLBucket { // shorter gaps lie within a burst from a buffering gateway, and are not ITL
 			extendTo(&g.counts, int(bucket))
 			g.counts[bucket]++
 		}
@@ -131,13 +131,13 @@ func (l *sampleLog) noteTiming(index int, timing stream.Timing) {
 	if timing.Bundled {
 		l.bundledReplies++
 	}
-	if timing.IfHidden == 0 {
+	if timing.EarlyIfHidden == 0 {
 		return
 	}
 	if l.earlyIfHidden == nil {
 		l.earlyIfHidden = map[int]int{}
 	}
-	l.earlyIfHidden[index] = timing.IfHidden
+	l.earlyIfHidden[index] = timing.EarlyIfHidden
 }
 
 // settleHiddenTokens classifies the ambiguous replies, which could have either hidden tokens or several tokens in a chunk.

@@ -80,7 +80,7 @@ func (r *trialRun) putBack(a answer) {
 // exchange sends a request and reads its answer, unless the watchdog gives it up as lost.
 func (r *trialRun) exchange(conn *stream.Conn, request *request) (result stream.Result, lost bool) {
 	f := &inFlightRequest{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sentAt: r.now()}
-	conn.Expect(request.Output)
+	conn.ReserveGaps(request.Output)
 	r.watchdog.begin(f)
 	if request.history == nil { // a single request, whose bytes are ready; those of a conversation's turn are written now
 		result = conn.Do(request.wire, request.release) // wire is the HTTP bytes, and release recycles their buffer

@@ -175,7 +175,7 @@ func (c *Client) uncalibratedAlphabet(ctx context.Context, l model.Load) (worklo
 	}
 	if c.sendsIDs(l) {
 		// An unknown vocabulary is assumed to hold the usual ids, 1000 to 9999.
-		return workload.TokenIDs(cmp.Or(c.modelList.vocabulary, workload.WideIDs)), nil
+		return workload.TokenIDs(cmp.Or(c.modelList.vocabulary, workload.LargeVocabulary)), nil
 	}
 	return workload.Words(), nil
 }

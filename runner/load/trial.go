@@ -92,7 +92,7 @@ type warmupTiming struct {
 // loadID identifies a load, for seeding its prompts. It leaves out paths and the model's name, so that every job gets the same prompts.
 func loadID(load model.Load) string {
 	text := fmt.Sprintln(load.Seed, load.API, load.ISL, load.OSL, load.RangeRatio, load.Prefix, load.Speed, load.Concurrency, load.Rate, load.Arrival, load.Requests, load.Duration)
-	if load.Converses() || load.ISLDistribution.Varies() || load.OSLDistribution.Varies() {
+	if load.SimulatesUsers() || load.ISLDistribution.Varies() || load.OSLDistribution.Varies() {
 		text += fmt.Sprintln(load.ISLDistribution, load.OSLDistribution, load.Turns, load.AllTurns, load.Think)
 	}
 	for _, class := range load.Mix {

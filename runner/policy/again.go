@@ -60,7 +60,7 @@ func LacksTrials(state *model.State, job *model.JobWithAttempts) bool {
 			}
 			measured = true
 			// The sweep's stop-early gives no more trials to a load that clearly missed a limit, and leaves out heavier loads.
-			if state.Plan.StopEarly && (c.LeftOut() || c.ClearMiss() != nil) {
+			if state.Plan.StopEarly && (c.SkippedByStopEarly() || c.ClearMiss() != nil) {
 				continue
 			}
 			if len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly }) {

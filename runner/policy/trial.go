@@ -135,7 +135,7 @@ func (in Input) wasInterrupted(p *model.LoadPoint) bool {
 
 // isRuledOut reports whether every config of a point has clearly missed a limit, or was skipped because a lighter load has.
 func isRuledOut(configs []model.Config) bool {
-	hasChance := func(c model.Config) bool { return !c.LeftOut() && c.ClearMiss() == nil }
+	hasChance := func(c model.Config) bool { return !c.SkippedByStopEarly() && c.ClearMiss() == nil }
 	return len(configs) > 0 && !slices.ContainsFunc(configs, hasChance)
 }
 

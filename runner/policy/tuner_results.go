@@ -114,7 +114,7 @@ func (b *problemBuilder) loadResultsOf(configs []*rank.Row) map[int]tune.LoadRes
 			continue
 		}
 		load := b.indexOfLoad(slot)
-		b.problem.Loads[load].Limits = max(b.problem.Loads[load].Limits, len(result.Limits))
+		b.problem.Loads[load].LimitCount = max(b.problem.Loads[load].LimitCount, len(result.LimitRatios))
 		resultsByLoad[load] = result
 	}
 	return resultsByLoad
@@ -144,8 +144,8 @@ const (
 func (b *problemBuilder) inLoadOrder(resultsByLoad map[int]tune.LoadResult) []tune.LoadResult {
 	list := make([]tune.LoadResult, len(b.problem.Loads))
 	for load, result := range resultsByLoad {
-		for len(result.Limits) < b.problem.Loads[load].Limits {
-			result.Limits = append(result.Limits, wellWithin)
+		for len(result.LimitRatios) < b.problem.Loads[load].LimitCount {
+			result.LimitRatios = append(result.LimitRatios, wellWithin)
 		}
 		list[load] = result
 	}
@@ -168,10 +168,10 @@ func (b *problemBuilder) loadResultOf(ranked *rank.Row) (result tune.LoadResult,
 		}
 	}
 	for _, limit := range ranked.Config.SLO {
-		result.Limits = append(result.Limits, limitRatio(ranked, limit.MetricsToCheck(figures, breakdown), limit))
+		result.LimitRatios = append(result.LimitRatios, limitRatio(ranked, limit.MetricsToCheck(figures, breakdown), limit))
 	}
 	// Tuning sees only the ratios, so they must give the same verdict as the ranking. Lacking the ranked metric does not count.
-	misses := slices.ContainsFunc(result.Limits, func(ratio float64) bool { return ratio > 1 })
+	misses := slices.ContainsFunc(result.LimitRatios, func(ratio float64) bool { return ratio > 1 })
 	excluded := len(ranked.ExcludingFlags(rank.FlagMissing)) > 0
 	return result, result.Objective > 0 && misses == excluded
 }

@@ -19,9 +19,9 @@ const (
 	abandonedAfter = 48 * time.Hour
 )
 
-// Current returns the newest lease of a run, and whether its holder is alive. A lease is the file by which one supervisor
+// CurrentLease returns the newest lease of a run, and whether its holder is alive. A lease is the file by which one supervisor
 // holds the run, and which it renews with heartbeats.
-func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
+func CurrentLease(run *store.Run) (lease store.Lease, alive bool, err error) {
 	lease, err = run.Lease()
 	if err != nil || lease.Number == 0 || lease.Released { // 0: the run has never had a lease
 		return lease, false, err
@@ -64,7 +64,7 @@ type heldLease struct {
 
 // takeLease makes this process the run's supervisor. It returns nil if the run already has one.
 func takeLease(run *store.Run) (*heldLease, error) {
-	last, alive, err := Current(run)
+	last, alive, err := CurrentLease(run)
 	if alive || err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func Start(run *store.Run) error {
 			return fmt.Errorf("the supervisor of %s stopped: %s", run.Name(), LastLogLine(run))
 		case <-time.After(pause):
 		}
-		if _, alive, err := Current(run); alive || err != nil { // Current returns the newest lease, and whether its holder is alive
+		if _, alive, err := CurrentLease(run); alive || err != nil {
 			return err
 		}
 	}
@@ -56,7 +56,7 @@ func LastLogLine(run *store.Run) string {
 
 // Dismiss ends the run's supervisor, of whatever version and on whatever host, and leaves its jobs running.
 func Dismiss(run *store.Run) error {
-	lease, alive, err := Current(run)
+	lease, alive, err := CurrentLease(run)
 	if !alive || err != nil {
 		return err
 	}

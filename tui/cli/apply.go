@@ -28,7 +28,7 @@ func applyCommand() *cobra.Command {
 			}
 			sayNotes(edit.Notes)
 			for _, part := range edit.Parts() {
-				line("%s: %s", part.Heading.Text, report.Names(part.Jobs))
+				line("%s: %s", part.Heading.Text, report.NameList(part.Jobs))
 			}
 			if dryRun {
 				return nil

@@ -13,7 +13,7 @@ func printBreakdowns(tables []report.BreakdownTable) {
 		var columns []column
 		for i, title := range t.Titles {
 			// The first t.Names columns name the class, turn or length. Of the figures after them, all but three may be dropped for room.
-			columns = append(columns, column{title: strings.ToUpper(title), right: i >= t.Names, optional: i > t.Names+2})
+			columns = append(columns, column{title: strings.ToUpper(title), right: i >= t.NameColumns, optional: i > t.NameColumns+2})
 		}
 		out := newTable(columns...)
 		for _, row := range t.Rows {

@@ -94,7 +94,7 @@ func printExplanation(ranking *report.Ranking) {
 	}
 	var sentences []string
 	for _, effect := range e.Effects {
-		if !effect.Alone { // by itself, the setting makes no difference beyond noise
+		if !effect.HasMainEffect { // by itself, the setting makes no difference beyond noise
 			sentences = append(sentences, effect.Sentence)
 		}
 	}

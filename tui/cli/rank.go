@@ -117,7 +117,7 @@ func rankingTable(t *report.Table, rows []*rank.Row) *table {
 			figures = append(figures, report.Figure(row, m))
 		}
 		verdict := []string{report.TrialCount(row), string(row.Verdict), row.Reasons()}
-		out.addNamed(row.Config.Params, slices.Concat([]string{orDash(report.Place(row)), row.Config.Name}, figures, verdict)...)
+		out.addNamed(row.Config.Params, slices.Concat([]string{orDash(report.RankText(row)), row.Config.Name}, figures, verdict)...)
 	}
 	return out
 }

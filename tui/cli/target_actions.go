@@ -44,7 +44,7 @@ func (t *actionsTarget) State(ctx context.Context) (*model.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.State, t.mirror.LastingFailure() // nil if the last poll's error is only temporary
+	return snapshot.State, t.mirror.PermanentError() // nil if the last poll's error is only temporary
 }
 
 // Inspect is State for the status command: it also reads the causes of failures from the jobs' logs.
@@ -116,7 +116,7 @@ func (t *actionsTarget) Cancel(ctx context.Context, patterns []string) error {
 	case len(jobs) == 0:
 		say("GitHub is cancelling the run.")
 	default:
-		say("GitHub is cancelling %s: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("GitHub is cancelling %s: %s", display.Plural(len(jobs), "job"), report.NameList(report.JobNames(jobs)))
 	}
 	say("Their clean-up steps can take five minutes. Wait for them with: sweeptui wait %s", t.Handle())
 	return nil
@@ -138,7 +138,7 @@ func (t *actionsTarget) Retry(ctx context.Context, patterns []string, options re
 		say("There is nothing to retry.")
 		return nil
 	}
-	say("GitHub is re-running %s: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+	say("GitHub is re-running %s: %s", display.Plural(len(jobs), "job"), report.NameList(report.JobNames(jobs)))
 	say("Watch with: sweeptui open %s", t.Handle())
 	return nil
 }

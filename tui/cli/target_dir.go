@@ -112,7 +112,7 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 		}
 	}
 	if len(unfinished) > 0 {
-		names := shortJobNames(state).ShortenText(report.Names(report.JobNames(unfinished)))
+		names := shortJobNames(state).ShortenText(report.NameList(report.JobNames(unfinished)))
 		say("Cancelling %s: %s", display.Plural(len(unfinished), "job"), names)
 	}
 	if !state.Over() {
@@ -149,10 +149,10 @@ func (t *dirTarget) Retry(ctx context.Context, patterns []string, options retryO
 	case len(jobs) == 0:
 		say("There is nothing to retry.")
 	case options.unsure:
-		say("Starting the servers of %s again: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("Starting the servers of %s again: %s", display.Plural(len(jobs), "job"), report.NameList(report.JobNames(jobs)))
 		say("Watch with: sweeptui open %s", t.Handle())
 	default:
-		say("Running the missing trials of %s: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("Running the missing trials of %s: %s", display.Plural(len(jobs), "job"), report.NameList(report.JobNames(jobs)))
 		say("Watch with: sweeptui open %s", t.Handle())
 	}
 	return nil

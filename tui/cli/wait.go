@@ -64,7 +64,7 @@ func waitAndReport(ctx context.Context, run target) error {
 		sayHowToRetry(run, status)
 		return exitError{code: exitFailed}
 	case ranking.MissedSLO():
-		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", report.Names(ranking.Unmet()))}
+		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", report.NameList(ranking.Unmet()))}
 	}
 	return nil
 }

@@ -148,7 +148,7 @@ type RunSummary struct {
 	Err            error
 	Simulated      bool
 
-	BestConfig, BestFigure string // the best config's name and figure; see [report.Leader]
+	BestConfig, BestFigure string // the best config's name and figure; see [report.BestConfigSummary]
 }
 
 // Unread reports whether a later Scan has yet to read the run.

@@ -72,8 +72,7 @@ func checkFit(plan *model.Plan) (maySuitAnotherHost bool, err error) {
 	for i := range plan.Jobs {
 		job := &plan.Jobs[i]
 		if err := gpus.Fits(job); err != nil {
-			// Found says that the GPUs were detected on this host, and not assigned to the run.
-			return gpus.Found && job.Resources.Nodes == 1, fmt.Errorf("job %s %w", job.Name, err)
+			return gpus.Detected && job.Resources.Nodes == 1, fmt.Errorf("job %s %w", job.Name, err)
 		}
 	}
 	return false, nil

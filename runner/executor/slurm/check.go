@@ -74,7 +74,7 @@ func refusalErrors(plan *model.Plan, causeFor func(model.Resources) string) erro
 	var errs []error
 	for _, cause := range causes {
 		jobs := jobsOf[cause]
-		errs = append(errs, fmt.Errorf("Slurm refuses %s: %s (%s)", display.Plural(len(jobs), "job"), cause, report.Names(jobs))) //nolint:staticcheck // a proper noun
+		errs = append(errs, fmt.Errorf("Slurm refuses %s: %s (%s)", display.Plural(len(jobs), "job"), cause, report.NameList(jobs))) //nolint:staticcheck // a proper noun
 	}
 	return errors.Join(errs...)
 }

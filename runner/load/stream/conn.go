@@ -71,8 +71,8 @@ func (c *Conn) Idle() time.Duration { return time.Since(c.idleSince) }
 // Used reports whether the connection has carried a whole request.
 func (c *Conn) Used() bool { return c.used }
 
-// Expect makes room for the timing of a reply of about this many tokens, so that none has to be made while it arrives.
-func (c *Conn) Expect(tokens int) {
+// ReserveGaps makes room for the timing of a reply of about this many tokens, so that none has to be made while it arrives.
+func (c *Conn) ReserveGaps(tokens int) {
 	const mostReserved = 4096 // a reply often ends long before its limit
 	gaps := &c.response.events.gaps
 	*gaps = slices.Grow((*gaps)[:0], min(tokens, mostReserved))

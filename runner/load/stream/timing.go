@@ -16,11 +16,11 @@ import (
 type Timing struct {
 	Early   int  // tokens already made at the first output; all of them if the reply came at once
 	Bundled bool // the reply's chunks certainly hold several tokens each
-	// IfHidden is the value of Early if the server counts first tokens that it never streams, such as reasoning.
+	// EarlyIfHidden is the value of Early if the server counts first tokens that it never streams, such as reasoning.
 	// It is 0 unless such hidden tokens explain the stream as well as bundling does.
-	IfHidden int
-	// LeastGap is the lowest histogram bucket in which a gap between chunks counts as ITL. Shorter gaps are within a gateway's bursts.
-	LeastGap uint16
+	EarlyIfHidden int
+	// LeastITLBucket is the lowest histogram bucket in which a gap between chunks counts as ITL. Shorter gaps are within a gateway's bursts.
+	LeastITLBucket uint16
 }
 
 const (
@@ -81,21 +81,21 @@ func (e *eventParser) timing() Timing {
 		return Timing{Early: tokens / max(e.leadingBlanks, 1)}
 	}
 	if e.cameAtOnce() {
-		return Timing{Early: tokens, LeastGap: model.HistogramBuckets} // past the last bucket, so no gap counts as ITL
+		return Timing{Early: tokens, LeastITLBucket: model.HistogramBuckets} // past the last bucket, so no gap counts as ITL
 	}
 	laterChunks := e.chunksAfterFirst()
 	t := e.firstChunkTiming(laterChunks)
 
 	var chunksInFirstBurst int
-	chunksInFirstBurst, t.LeastGap = e.bursts()
+	chunksInFirstBurst, t.LeastITLBucket = e.bursts()
 	// Chunks that arrived in one burst with the first were made before it too, so their share of the remaining tokens is also early.
 	withBurst := func(early int) int {
 		tokensInBurst := float64((tokens-early)*chunksInFirstBurst) / float64(max(laterChunks, 1))
 		return early + int(math.Round(tokensInBurst))
 	}
 	t.Early = withBurst(t.Early)
-	if t.IfHidden > 0 {
-		t.IfHidden = withBurst(t.IfHidden)
+	if t.EarlyIfHidden > 0 {
+		t.EarlyIfHidden = withBurst(t.EarlyIfHidden)
 	}
 	return t
 }
@@ -166,10 +166,10 @@ func (e *eventParser) firstChunkTiming(laterChunks int) Timing {
 	if singleWords && laterChunks > 0 {
 		hiddenTime := float64(hidden) * float64(e.endAt-e.firstAt) / float64(visible)
 		if hiddenTimeShare*hiddenTime <= float64(e.firstAt) {
-			t.IfHidden = hidden + 1
+			t.EarlyIfHidden = hidden + 1
 		}
 	}
-	t.Bundled = t.IfHidden == 0
+	t.Bundled = t.EarlyIfHidden == 0
 	return t
 }
 

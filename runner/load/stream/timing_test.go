@@ -63,7 +63,7 @@ func TestTPOTDividesTimeAmongTheTokensThatArrivedInIt(t *testing.T) {
 	for name, c := range map[string]struct {
 		tokens int
 		chunks []sentChunk
-		hidden bool // the server counts first tokens that it never streams, so Timing.IfHidden applies in place of Early
+		hidden bool // the server counts first tokens that it never streams, so Timing.EarlyIfHidden applies in place of Early
 	}{
 		"a chunk for each token":           {100, chunked(100, 1, " the"), false},
 		"20 tokens in a chunk":             {64, chunked(64, 20, " the"), false},
@@ -80,10 +80,10 @@ func TestTPOTDividesTimeAmongTheTokensThatArrivedInIt(t *testing.T) {
 		got := receiveTimed(c.tokens, c.chunks)
 		early := got.Timing.Early
 		if c.hidden {
-			early = got.Timing.IfHidden
+			early = got.Timing.EarlyIfHidden
 		}
 		tpot := float64(got.End-got.First) / float64(c.tokens-early)
-		if got.Err != nil || math.Abs(tpot/float64(tokenTime)-1) > 0.01 || (got.Timing.IfHidden > 0) != c.hidden {
+		if got.Err != nil || math.Abs(tpot/float64(tokenTime)-1) > 0.01 || (got.Timing.EarlyIfHidden > 0) != c.hidden {
 			t.Errorf("%s: TPOT is %v, with %+v and error %v", name, time.Duration(tpot), got.Timing, got.Err)
 		}
 	}
@@ -105,12 +105,12 @@ func TestAReplyThatComesAtOnceHasNoTPOT(t *testing.T) {
 	}
 }
 
-// Gaps below Timing.LeastGap do not count as ITL. That must leave only the three gaps between the four bursts.
+// Gaps below Timing.LeastITLBucket do not count as ITL. That must leave only the three gaps between the four bursts.
 func TestGapsWithinAGatewaysBurstsAreNotITL(t *testing.T) {
 	got := receiveTimed(100, buffered(chunked(100, 1, " the"), 25))
 	counted := 0
 	for _, gap := range got.Gaps {
-		if gap >= got.Timing.LeastGap {
+		if gap >= got.Timing.LeastITLBucket {
 			counted++
 		}
 	}

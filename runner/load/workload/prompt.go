@@ -41,14 +41,14 @@ type Alphabet struct {
 	Template, PerWord float64
 }
 
-// WideIDs is the vocabulary size from which the usual token ids, 1000 to 9999, are valid.
-const WideIDs = 10_000
+// LargeVocabulary is the vocabulary size from which the usual token ids, 1000 to 9999, are valid.
+const LargeVocabulary = 10_000
 
 // TokenIDs returns ids that are ordinary tokens in a vocabulary of the given size. Tokenizers keep their special
-// tokens among the first thousand ids or at the very end. Only test models have under WideIDs tokens.
+// tokens among the first thousand ids or at the very end. Only test models have under LargeVocabulary tokens.
 func TokenIDs(vocabulary int) Alphabet {
-	from, to := 1000, WideIDs
-	if vocabulary < WideIDs {
+	from, to := 1000, LargeVocabulary
+	if vocabulary < LargeVocabulary {
 		to = min(max(vocabulary, 2), 1000)
 		digits := len(strconv.Itoa(to - 1))
 		// Skip the lowest two fifths, where a small vocabulary has its special and byte tokens. All ids must have as many digits.

@@ -23,7 +23,7 @@ type Request struct {
 	BlockScope     int           // equal ids get equal text only among requests with the same scope
 	Class          int           // an index into the load's classes
 	ConversationID int64         // from 1; 0 for a request on its own
-	Missing        error         // set if there is no prompt left for it
+	NoPromptErr    error         // set if there is no prompt left for it
 }
 
 // A Schedule is the requests of one trial.

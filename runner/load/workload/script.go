@@ -173,7 +173,7 @@ func drawThink(l model.Load, random *rand.Rand) (seconds float64) {
 }
 
 // Fill completes a schedule of single requests with each request's class, lengths and any prompt from a file, treating it as a
-// conversation of one turn. If a file has run out of prompts, the request's Missing holds the error.
+// conversation of one turn. If a file has run out of prompts, the request's NoPromptErr holds the error.
 func (s *Script) Fill(schedule Schedule) Schedule {
 	requests := schedule.Requests
 	schedule.Requests = func(yield func(Request) bool) {
@@ -203,7 +203,7 @@ func (s *Script) filled(r Request) Request {
 		r.Text = source.Unused[ordinal]
 		r.Output = cmp.Or(r.Output, source.File.outputOf(r.Text))
 	default:
-		r.Missing = source.TooFew
+		r.NoPromptErr = source.TooFew
 	}
 	return r
 }

@@ -171,7 +171,7 @@ func sharedTokens(t *testing.T, path string) (shared []int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bodies := NewBodies(model.Load{}, "m", TokenIDs(WideIDs), NewSeed("a"), "") // prompts are token ids of a large vocabulary
+	bodies := NewBodies(model.Load{}, "m", TokenIDs(LargeVocabulary), NewSeed("a"), "") // prompts are token ids of a large vocabulary
 	var first []int
 	for _, r := range requests {
 		var body struct{ Prompt []int }

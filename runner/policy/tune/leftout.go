@@ -43,9 +43,9 @@ func extrapolate(point LoadResult, ran []Result, from, to int) LoadResult {
 		Objective: point.Objective * meanRatio(ran, from, to, objectiveOf),
 		Speed:     point.Speed * meanRatio(ran, from, to, speedOf),
 	}
-	for limit, ratio := range point.Limits {
+	for limit, ratio := range point.LimitRatios {
 		change := meanRatio(ran, from, to, func(p LoadResult) float64 { return p.limitRatio(limit) })
-		estimate.Limits = append(estimate.Limits, ratio*max(change, 1))
+		estimate.LimitRatios = append(estimate.LimitRatios, ratio*max(change, 1))
 	}
 	return estimate
 }

@@ -113,7 +113,7 @@ func (o *predictions) forecastLimits() {
 		var loads []int
 		var targets [][]float64
 		for load := range o.Loads {
-			if limit < o.Loads[load].Limits {
+			if limit < o.Loads[load].LimitCount {
 				loads = append(loads, load)
 				targets = append(targets, o.limitTarget(load, limit))
 			}

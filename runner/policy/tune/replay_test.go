@@ -56,8 +56,8 @@ func (r *replay) measure(row int) Result {
 	result := Result{Row: row, Loads: make([]LoadResult, len(r.problem.Loads))}
 	for load, truth := range r.truth[row].Loads {
 		point := LoadResult{Objective: noisy(truth.Objective), Speed: noisy(truth.Speed)}
-		for _, ratio := range truth.Limits {
-			point.Limits = append(point.Limits, noisy(ratio))
+		for _, ratio := range truth.LimitRatios {
+			point.LimitRatios = append(point.LimitRatios, noisy(ratio))
 		}
 		result.Loads[load] = point
 		if r.stopEarly && point.worstLimitRatio() > stopEarlyRatio {

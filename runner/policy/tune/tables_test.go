@@ -79,7 +79,7 @@ func readTable(t *testing.T, name string, info tableInfo) table {
 		}
 		tb.truth[rowOf[key]].Loads[slices.Index(loads, record[loadColumn])] = info.point(header, record)
 	}
-	tb.problem = Problem{Space: NewSpace(rows), Loads: slices.Repeat([]Load{{Limits: len(info.Limits)}}, len(loads))}
+	tb.problem = Problem{Space: NewSpace(rows), Loads: slices.Repeat([]Load{{LimitCount: len(info.Limits)}}, len(loads))}
 	return tb
 }
 
@@ -118,7 +118,7 @@ func (info tableInfo) point(header, record []string) LoadResult {
 	}
 	point := LoadResult{Objective: number(objective), Speed: 1 / number(objective+1)}
 	for _, metric := range slices.Sorted(maps.Keys(info.Limits)) {
-		point.Limits = append(point.Limits, number(slices.Index(header, metric))/info.Limits[metric])
+		point.LimitRatios = append(point.LimitRatios, number(slices.Index(header, metric))/info.Limits[metric])
 	}
 	return point
 }
@@ -131,7 +131,7 @@ func (tb table) forFrontier() table {
 	for i := range tb.truth {
 		points := slices.Clone(tb.truth[i].Loads)
 		for load := range points {
-			points[load].Limits = nil
+			points[load].LimitRatios = nil
 		}
 		tb.truth[i].Loads = points
 	}

@@ -23,8 +23,8 @@ type Problem struct {
 
 // A Load is traffic at which rows are measured: a fixed rate or concurrency, or a search for the highest that meets the limits.
 type Load struct {
-	Workload int // from 0; shared by loads with the same API, lengths and prompts. Each workload has a best row of its own
-	Limits   int // how many limits the load has
+	Workload   int // from 0; shared by loads with the same API, lengths and prompts. Each workload has a best row of its own
+	LimitCount int // how many limits the load has
 }
 
 // A State is what has become of the rows that were started.
@@ -43,9 +43,9 @@ type Result struct {
 
 // A LoadResult is a row's figures at one load. The zero value is a load that gave no usable figures.
 type LoadResult struct {
-	Objective float64   // above 0, and higher is better
-	Speed     float64   // as one user sees it, and likewise higher is better: the Pareto front's other axis
-	Limits    []float64 // each figure divided by its limit, so that above 1 is a miss
+	Objective   float64   // above 0, and higher is better
+	Speed       float64   // as one user sees it, and likewise higher is better: the Pareto front's other axis
+	LimitRatios []float64 // each figure divided by its limit, so that above 1 is a miss
 }
 
 func (p LoadResult) measured() bool { return p.Objective > 0 }
@@ -53,7 +53,7 @@ func (p LoadResult) measured() bool { return p.Objective > 0 }
 func (p LoadResult) meetsLimits() bool { return p.measured() && p.worstLimitRatio() <= 1 }
 
 func (p LoadResult) worstLimitRatio() (worst float64) {
-	for _, ratio := range p.Limits {
+	for _, ratio := range p.LimitRatios {
 		worst = max(worst, ratio)
 	}
 	return worst
@@ -64,7 +64,7 @@ func (p LoadResult) limitRatio(limit int) float64 {
 	if !p.measured() {
 		return 0
 	}
-	return min(max(p.Limits[limit], 1e-6), 1e6)
+	return min(max(p.LimitRatios[limit], 1e-6), 1e6)
 }
 
 func (r Result) failed() bool { return !slices.ContainsFunc(r.Loads, LoadResult.measured) }

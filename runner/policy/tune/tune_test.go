@@ -34,7 +34,7 @@ func grid(sizes []int, figures func(values []int) LoadResult) table {
 		}
 		tb.truth = append(tb.truth, Result{Row: row, Loads: []LoadResult{figures(values)}})
 	}
-	tb.problem = Problem{Space: NewSpace(rows), Loads: []Load{{Limits: len(tb.truth[0].Loads[0].Limits)}}}
+	tb.problem = Problem{Space: NewSpace(rows), Loads: []Load{{LimitCount: len(tb.truth[0].Loads[0].LimitRatios)}}}
 	return tb
 }
 
@@ -46,7 +46,7 @@ func batching(values []int) LoadResult {
 	}
 	batch := math.Pow(2, float64(values[0]))
 	step := (10 + batch) / (1 + 0.3*float64(values[1]))
-	return LoadResult{Objective: batch / step, Speed: 1 / step, Limits: []float64{step / 15}}
+	return LoadResult{Objective: batch / step, Speed: 1 / step, LimitRatios: []float64{step / 15}}
 }
 
 func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
@@ -115,10 +115,10 @@ func TestEachWorkloadGetsItsOwnBest(t *testing.T) {
 
 func TestALoadThatWasLeftOutIsEstimatedFromTheMiss(t *testing.T) {
 	point := func(objective, ratio float64) LoadResult {
-		return LoadResult{Objective: objective, Limits: []float64{ratio}}
+		return LoadResult{Objective: objective, LimitRatios: []float64{ratio}}
 	}
 	// Three loads of one workload, listed from the heaviest, and one load of another.
-	problem := Problem{Loads: []Load{{Limits: 1}, {Limits: 1}, {Limits: 1}, {Workload: 1, Limits: 1}}}
+	problem := Problem{Loads: []Load{{LimitCount: 1}, {LimitCount: 1}, {LimitCount: 1}, {Workload: 1, LimitCount: 1}}}
 	ran := []Result{
 		{Loads: []LoadResult{point(300, 1), point(200, 0.5), point(100, 0.4), point(9, 0.1)}},
 		{Loads: []LoadResult{{}, point(160, 1.5), point(90, 0.9), {}}},
@@ -138,12 +138,12 @@ func TestAnEstimateIsFiniteAndNeverMeetsTheLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 3, 1e12})
 		ratio := rapid.OneOf(figure, rapid.Just(math.Inf(1)))
-		problem := Problem{Loads: []Load{{Limits: 2}, {Limits: 2}, {Limits: 2}, {Limits: 1}}}
+		problem := Problem{Loads: []Load{{LimitCount: 2}, {LimitCount: 2}, {LimitCount: 2}, {LimitCount: 1}}}
 		ran := make([]Result, 3)
 		for i := range ran {
 			for _, load := range problem.Loads {
-				limits := rapid.SliceOfN(ratio, load.Limits, load.Limits).Draw(t, "limits")
-				ran[i].Loads = append(ran[i].Loads, LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: limits})
+				limits := rapid.SliceOfN(ratio, load.LimitCount, load.LimitCount).Draw(t, "limits")
+				ran[i].Loads = append(ran[i].Loads, LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), LimitRatios: limits})
 			}
 		}
 		for i, result := range problem.estimateSkippedLoads(ran) {
@@ -161,7 +161,7 @@ func TestNextIsDeterministicAndChoosesAnUntriedRow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 1, 3, 1e12})
 		tb := grid([]int{4, 3, 2}, func([]int) LoadResult {
-			return LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: []float64{figure.Draw(t, "limit")}}
+			return LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), LimitRatios: []float64{figure.Draw(t, "limit")}}
 		})
 		tb.problem.Frontier = rapid.Bool().Draw(t, "frontier")
 		order := rapid.Permutation(tb.truth).Draw(t, "order")

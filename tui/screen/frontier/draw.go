@@ -93,7 +93,7 @@ func newPlot(points []plottedConfig, seriesCount int) chart.Scatter {
 }
 
 // tickLabel drops the rounding error of a tick's value.
-func tickLabel(v float64) string { return report.Exact(math.Round(v*1e6) / 1e6) }
+func tickLabel(v float64) string { return report.AllDigits(math.Round(v*1e6) / 1e6) }
 
 func (s *Screen) Draw(f *ui.Frame) {
 	if len(s.points) == 0 {
@@ -156,7 +156,7 @@ func (s *Screen) plotLegend(frontier *report.Frontier, width int) []string {
 
 func (s *Screen) drawList(f *ui.Frame, l layout, frontier *report.Frontier) {
 	// The pane's note says, with shortened names, whether the selected config is on the front, behind it or excluded.
-	standing := ui.Faint.Render(display.Printable(s.snapshot.ConfigNames.Short.ShortenText(report.Standing(s.points[s.cursor.At].Point))))
+	standing := ui.Faint.Render(display.Printable(s.snapshot.ConfigNames.Short.ShortenText(report.ParetoStatus(s.points[s.cursor.At].Point))))
 	room := f.Pane(l.list, display.Plural(len(s.points), "config"), standing, true)
 	columns := ui.Table{
 		{Title: "   " + l.names.Title, Min: gutter + 1, Max: gutter + l.names.Width},

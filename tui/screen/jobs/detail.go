@@ -184,7 +184,7 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 	if rows[0].Config.Rate != rows[len(rows)-1].Config.Rate {
 		axis = "rate"
 	}
-	scatter := chart.Scatter{X: chart.Axis{Label: report.Exact}, Y: chart.Axis{Label: m.Format}, Limit: math.NaN()}
+	scatter := chart.Scatter{X: chart.Axis{Label: report.AllDigits}, Y: chart.Axis{Label: m.Format}, Limit: math.NaN()}
 	misses := chart.Series{Mark: '✗', Style: ui.Bad}
 	var workloads []string
 	for _, row := range rows {

@@ -57,7 +57,7 @@ func valuesDone(progress *model.Progress) int {
 func outsideWindow(c *model.Config, latency model.Latency, length int) []float64 {
 	values := make([]float64, length)
 	for i := range c.Trials {
-		copy(values[i*valuesPerTrial:], chart.Resample(report.LeftOut(c.Trials[i].Sparkline, latency), valuesPerTrial))
+		copy(values[i*valuesPerTrial:], chart.Resample(report.OutsideSteadyWindow(c.Trials[i].Sparkline, latency), valuesPerTrial))
 	}
 	return values
 }

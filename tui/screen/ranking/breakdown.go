@@ -13,7 +13,7 @@ func (d detail) breakdownTables(width int) (lines []string) {
 		var columns ui.Table
 		for i, title := range t.Titles {
 			// The first t.Names columns hold labels. A narrow table drops figures from the right, but keeps the first.
-			column := ui.Column{Title: title, Min: ansi.StringWidth(title), Right: i >= t.Names, DropPriority: max(i-t.Names-1, 0)}
+			column := ui.Column{Title: title, Min: ansi.StringWidth(title), Right: i >= t.NameColumns, DropPriority: max(i-t.NameColumns-1, 0)}
 			for _, row := range t.Rows {
 				column.Min = max(column.Min, ansi.StringWidth(row[i]))
 			}

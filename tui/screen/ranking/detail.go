@@ -163,7 +163,7 @@ func (d detail) trials(width int) []string {
 			cells = append(cells, ui.OrDash(report.TrialFigure(trial, m)))
 		}
 		values := report.TrialByArrival(trial, latency)
-		leftOut := report.LeftOut(trial.Sparkline, latency) // marks ramp-up and drain, which are drawn faint
+		leftOut := report.OutsideSteadyWindow(trial.Sparkline, latency) // marks ramp-up and drain, which are drawn faint
 		// The scale spans at least a factor of two, so that noise looks flat.
 		cells = append(cells, ui.Sparkline(values, leftOut, model.SparklinePoints, scale.AtLeastDouble(), &ui.Accent))
 		lines = append(lines, columns.Row(cells...))

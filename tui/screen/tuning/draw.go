@@ -154,7 +154,7 @@ func startLabel(v float64) string {
 	if v != math.Round(v) {
 		return ""
 	}
-	return report.Exact(v)
+	return report.AllDigits(v)
 }
 
 func (s *Screen) drawList(f *ui.Frame, l layout) {

@@ -91,7 +91,7 @@ func (e *entry) summarize(state *model.State, resultsChanged bool) {
 	e.summary.Simulated = state.Plan.Simulated
 	e.summary.Sweep = state.Plan.Name
 	if resultsChanged {
-		e.summary.BestConfig, e.summary.BestFigure = report.Leader(state.Results(e.run.Name()))
+		e.summary.BestConfig, e.summary.BestFigure = report.BestConfigSummary(state.Results(e.run.Name()))
 	}
 	e.state = state
 	if state.Over() {

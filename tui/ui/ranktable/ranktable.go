@@ -206,7 +206,7 @@ func (l Layout) Render(line Line) string {
 	bar := report.BarOf(row)
 	interval := chart.Interval(bar.Low, bar.Value, bar.High, ui.ChartScale(line.Table.Bars), l.columns[barColumn].Width)
 	cells := []string{
-		rankColumn:     report.Place(row),
+		rankColumn:     report.RankText(row),
 		nameColumn:     name,
 		figureColumn:   figure,
 		verdictColumn:  l.verdictGlyph(row) + " " + ui.BadgeText(verdict),
