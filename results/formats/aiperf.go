@@ -137,10 +137,10 @@ func (r *record) readAIPerfConfig(config, load gjson.Result) {
 	// GenAI-Perf has a default size for images, and sends them only to an endpoint that is made for them.
 	textOnly := config.Get("perf_analyzer").Exists() && (api.Str == "chat" || api.Str == "completions" || api.Str == "kserve")
 	r.readAIPerfData(data, textOnly)
-	r.addSettingsToTellApart("", load, aboutLoad)
-	r.addSettingsToTellApart("extra", config.Get("endpoint.extra"), aboutLoad)
-	r.addSettingsToTellApart("streaming", config.Get("endpoint.streaming"), aboutLoad)
-	r.addSettingsToTellApart("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), opaqueID) // the last resort for a name
+	r.addSettingsShownIfNeeded("", load, aboutLoad)
+	r.addSettingsShownIfNeeded("extra", config.Get("endpoint.extra"), aboutLoad)
+	r.addSettingsShownIfNeeded("streaming", config.Get("endpoint.streaming"), aboutLoad)
+	r.addSettingsShownIfNeeded("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), opaqueID) // the last resort for a name
 }
 
 // aiperfPromptName matches the data set options, other than the mean lengths, that change what requests contain.
@@ -163,12 +163,12 @@ func (r *record) readAIPerfData(data gjson.Result, textOnly bool) {
 			return
 		}
 		if aiperfPromptName().MatchString(name) {
-			r.addSettingsToTellApart(name, v, aboutWorkload)
+			r.addSettingsShownIfNeeded(name, v, aboutWorkload)
 			if strings.HasSuffix(name, "stddev") {
 				r.lengthVariation = "varying"
 			}
 		} else if !strings.HasSuffix(name, ".mean") { // the means were already added as isl and osl
-			r.addSettingsToTellApart(name, v, aboutLoad)
+			r.addSettingsShownIfNeeded(name, v, aboutLoad)
 		}
 	})
 }

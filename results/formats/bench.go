@@ -87,6 +87,6 @@ func (r *record) readBenchFlag(name string, v gjson.Result) {
 	case "timeout", "seed":
 		// Not settings: trials that differ only in these flags belong to one config.
 	default:
-		r.addSettingsToTellApart(name, v, aboutLoad)
+		r.addSettingsShownIfNeeded(name, v, aboutLoad)
 	}
 }

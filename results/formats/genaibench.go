@@ -63,7 +63,7 @@ func readGenAIBench(f *file, o object) error {
 	case "request_rate":
 		r.addSetting("rate", run.get("request_rate"))
 	case "batch_size":
-		r.addSettingsToTellApart("batch_size", run.get("batch_size"), aboutWorkload)
+		r.addSettingsShownIfNeeded("batch_size", run.get("batch_size"), aboutWorkload)
 		r.addSetting("concurrency", run.get("num_concurrency"))
 	default:
 		r.addSetting("concurrency", run.get("num_concurrency"))

@@ -84,11 +84,11 @@ func (r *record) readGuideSettings(benchmark object, options gjson.Result) {
 		r.setChat()
 	}
 	r.readGuideStrategy(config.Get("strategy"))
-	r.addSettingsToTellApart("requests", firstPresent(config, "max_number", "constraints.max_requests.max_num"), aboutLoad)
-	r.addSettingsToTellApart("duration", firstPresent(config, "max_duration", "constraints.max_seconds.max_duration", "constraints.max_duration.max_duration"), aboutLoad)
-	r.addSettingsToTellApart("seed", firstPresent(options, "random_seed", "seed.value"), aboutLoad)
-	r.addSettingsToTellApart("", benchmark.get("extras"), aboutServer)
-	r.addSettingsToTellApart("url", firstPresent(benchmark.Result, "worker.backend_target", "config.backend.target"), opaqueID)
+	r.addSettingsShownIfNeeded("requests", firstPresent(config, "max_number", "constraints.max_requests.max_num"), aboutLoad)
+	r.addSettingsShownIfNeeded("duration", firstPresent(config, "max_duration", "constraints.max_seconds.max_duration", "constraints.max_duration.max_duration"), aboutLoad)
+	r.addSettingsShownIfNeeded("seed", firstPresent(options, "random_seed", "seed.value"), aboutLoad)
+	r.addSettingsShownIfNeeded("", benchmark.get("extras"), aboutServer)
+	r.addSettingsShownIfNeeded("url", firstPresent(benchmark.Result, "worker.backend_target", "config.backend.target"), opaqueID)
 	for _, data := range []gjson.Result{options.Get("data"), benchmark.get("request_loader").Get("data"), config.Get("requests.data")} {
 		if !isBlank(data) {
 			r.readGuideData(data)
@@ -121,8 +121,9 @@ func (r *record) readGuideData(data gjson.Result) {
 	if arrayLength(data) == 1 {
 		data = data.Get("0")
 	}
+	const maxInlineJSON = 64 << 10 // bytes
 	written := strings.TrimSuffix(strings.TrimPrefix(data.Str, "['"), "']") // a list, as Python prints it
-	if strings.HasPrefix(written, "{") && len(written) <= headBytes && gjson.Valid(written) {
+	if strings.HasPrefix(written, "{") && len(written) <= maxInlineJSON && gjson.Valid(written) {
 		data = gjson.Parse(written)
 	}
 	synthetic := data.Get("prompt_tokens").Exists()
@@ -153,7 +154,7 @@ func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool)
 	case name == "path" || name == "source":
 		r.addSetting("dataset", v)
 	default:
-		r.addSettingsToTellApart(name, v, aboutWorkload)
+		r.addSettingsShownIfNeeded(name, v, aboutWorkload)
 		if strings.HasPrefix(name, "output_tokens_") && number(v) > 0 {
 			r.lengthVariation = "varying"
 		}

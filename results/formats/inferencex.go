@@ -71,7 +71,7 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 	case name == "router" || name == "kv_offload_backend":
 		flatten(name, v, r.addSetting)
 	case name == "commit" || name == "engine_version" || name == "gpu": // keys that sweeptui's export in this format adds
-		r.addSettingsToTellApart(name, v, aboutServer)
+		r.addSettingsShownIfNeeded(name, v, aboutServer)
 	case name == "scenario_type":
 		r.keepSetting(setting{name: "scenario", value: valueOf(v), about: aboutWorkload})
 	case isWord && !strings.HasPrefix(name, "power_") && !strings.Contains(name, "tput"):

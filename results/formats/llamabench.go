@@ -91,14 +91,14 @@ func llamaBenchRecord(o object, rate float64) *record {
 	}
 	r.addSetting("concurrency", jsonNumber(1))
 	if depth := o.get("n_depth"); number(depth) > 0 {
-		r.addSettingsToTellApart("depth", depth, aboutWorkload)
+		r.addSettingsShownIfNeeded("depth", depth, aboutWorkload)
 	}
 	if file := o.get("model_filename").Str; file != "" {
-		r.addSettingsToTellApart("model_file", jsonString(path.Base(file)), aboutServer)
+		r.addSettingsShownIfNeeded("model_file", jsonString(path.Base(file)), aboutServer)
 	}
 	for _, field := range o.fields {
 		if !llamaBenchNotSetting().MatchString(field.name) {
-			r.addSettingsToTellApart(field.name, field.value, aboutServer)
+			r.addSettingsShownIfNeeded(field.name, field.value, aboutServer)
 		}
 	}
 	return r
@@ -131,7 +131,7 @@ func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
 		case isBuild:
 			commit, _, _ := strings.Cut(build, " ")
 			for _, p := range found[tableStart:] {
-				p.record.addSettingsToTellApart("build_commit", jsonString(commit), aboutServer)
+				p.record.addSettingsShownIfNeeded("build_commit", jsonString(commit), aboutServer)
 			}
 			tableStart = len(found)
 		default:

@@ -51,7 +51,7 @@ func readLLMPerf(f *file, o object) error {
 	r.addSetting("concurrency", o.get("num_concurrent_requests"))
 	for _, name := range []string{"stddev_input_tokens", "stddev_output_tokens"} {
 		if number(o.get(name)) > 0 {
-			r.addSettingsToTellApart(name, o.get(name), aboutWorkload) // shown only if needed to tell configs apart
+			r.addSettingsShownIfNeeded(name, o.get(name), aboutWorkload) // shown only if needed to tell configs apart
 			r.lengthVariation = "varying"
 		}
 	}

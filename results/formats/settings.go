@@ -181,8 +181,8 @@ func flatten(name string, v gjson.Result, visit func(name string, v gjson.Result
 	})
 }
 
-// addSettingsToTellApart adds every value in v, however nested, as a setting that is listed only if it is needed to tell configs apart.
-func (d *description) addSettingsToTellApart(prefix string, v gjson.Result, about subject) {
+// addSettingsShownIfNeeded adds every value in v, however nested, as a setting that is listed only if it is needed to tell configs apart.
+func (d *description) addSettingsShownIfNeeded(prefix string, v gjson.Result, about subject) {
 	flatten(prefix, v, func(name string, v gjson.Result) {
 		if isBlank(v) {
 			return

@@ -138,7 +138,7 @@ func (r *record) readServerFlag(prefix, name string, v gjson.Result) {
 		r.addSetting(prefix+"tp", v)
 	default:
 		if v.Type != gjson.False && !isBlank(v) && !classifyKey(name).perStart {
-			r.addSettingsToTellApart(prefix+name, v, aboutServer)
+			r.addSettingsShownIfNeeded(prefix+name, v, aboutServer)
 		}
 	}
 }

@@ -49,7 +49,7 @@ type SearchDrift struct {
 }
 
 // findDrift looks for the largest drift among the probes that have several trials. It puts the warning on the row of the
-// search's answer or, if there is none, of its lowest miss.
+// search's highest passing load or, if there is none, of its lowest miss.
 func (s *SearchState) findDrift() {
 	size := func(d stats.Drift) float64 { return max(d.From, d.To) / min(d.From, d.To) }
 	for _, p := range s.Probes {
@@ -65,12 +65,12 @@ func (s *SearchState) findDrift() {
 		return
 	}
 	s.Drift.Suspect = s.LowestMiss
-	for _, p := range s.beyondAnswer() { // from the lowest miss up
+	for _, p := range s.probesAboveHighestPass() { // from the lowest miss up
 		if p.everPassed() {
 			s.Drift.Suspect = p
 		}
 	}
-	s.Result().row.warn(FlagDrift, s.driftReason())
+	s.ReportedProbe().row.warn(FlagDrift, s.driftReason())
 }
 
 func (s *SearchState) driftReason() string {

@@ -60,8 +60,8 @@ func Searches(configs []model.Config, margin float64) (searches []*SearchState) 
 	return searches
 }
 
-// Result is the probe that stands for the search: its answer, else its lowest miss.
-func (s *SearchState) Result() *Probe { return cmp.Or(s.HighestPass, s.LowestMiss) }
+// ReportedProbe is the probe that stands for the search: its answer, else its lowest miss.
+func (s *SearchState) ReportedProbe() *Probe { return cmp.Or(s.HighestPass, s.LowestMiss) }
 
 // judgeSearches works out the state of each search, and excludes every probe but the answer from the ranking.
 func judgeSearches(rows []Row) {
@@ -243,8 +243,8 @@ func (s *SearchState) settle() {
 		return
 	}
 	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.totals.validTrials < trials }
-	if needs(s.Result(), AnswerTrials) {
-		s.Repeat = s.Result()
+	if needs(s.ReportedProbe(), AnswerTrials) {
+		s.Repeat = s.ReportedProbe()
 	}
 	// The end nearer the limit goes first: if it changes sides, trials of the other end would have been wasted.
 	if needs(s.LowestMiss, missTrials) && s.LowestMiss.missesNarrowly() {
@@ -268,8 +268,8 @@ func (s *SearchState) Bracket() (pass, miss int) {
 	return pass, miss
 }
 
-// beyondAnswer returns the probes from the lowest miss up.
-func (s *SearchState) beyondAnswer() []*Probe {
+// probesAboveHighestPass returns the probes from the lowest miss up.
+func (s *SearchState) probesAboveHighestPass() []*Probe {
 	if s.LowestMiss == nil {
 		return nil
 	}

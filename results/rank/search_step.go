@@ -33,7 +33,7 @@ func (r *Row) stepError(by model.Metric) stats.Interval {
 	if s == nil || s.HighestPass == nil || s.HighestPass.Config != r.Config {
 		return stepError
 	}
-	for _, p := range s.beyondAnswer() {
+	for _, p := range s.probesAboveHighestPass() {
 		narrowly := p.Headroom.Value < 0 && p.missesNarrowly()
 		if p != s.LowestMiss && !narrowly && !p.everPassed() {
 			continue

@@ -84,7 +84,7 @@ func (w *where) keepTracks(tracks []Track, rows []Row) ([]Track, error) {
 func comparableRows(rows []Row) (kept []*Row) {
 	for i := range rows {
 		r := &rows[i]
-		if !r.Config.RemovedByEdit && (r.Search == nil || r.Search.Result().Config == r.Config) {
+		if !r.Config.RemovedByEdit && (r.Search == nil || r.Search.ReportedProbe().Config == r.Config) {
 			kept = append(kept, r)
 		}
 	}

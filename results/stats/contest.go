@@ -58,9 +58,9 @@ func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Cont
 
 // neighborsOfBest returns the configs near the first of the contenders.
 func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
-	best := contenders[0].pairedOrUnpaired().mean
+	best := contenders[0].variationOfAllTrials().mean
 	isFar := func(e *Estimate) bool {
-		return !e.logarithmic || math.Abs(e.pairedOrUnpaired().mean-best) > neighborWidth
+		return !e.logarithmic || math.Abs(e.variationOfAllTrials().mean-best) > neighborWidth
 	}
 	if end := slices.IndexFunc(contenders, isFar); end >= 0 {
 		contenders = contenders[:end]
@@ -77,11 +77,11 @@ func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	var trialNoise moments
 	for i := 0; i < len(neighbors); i += 1 + len(neighbors)/sampledNeighbors {
 		e := neighbors[i]
-		v := e.pairedOrUnpaired()
+		v := e.variationOfAllTrials()
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true
 			means = append(means, v.mean)
-			trialNoise.add(v.within.value / float64(v.trials)) // the variance of the mean of its trials
+			trialNoise.add(v.within.value / float64(v.trialCount)) // the variance of the mean of its trials
 		}
 	}
 	if len(means) < minNeighbors {

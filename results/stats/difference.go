@@ -45,7 +45,7 @@ func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
 
 // differenceOfMeans gives the gap between the means of two configs, and the variance that server starts add to that gap.
 func (n *Noise) differenceOfMeans(a, b *variation, sharedStarts int) difference {
-	startsA, startsB := float64(a.starts), float64(b.starts)
+	startsA, startsB := float64(a.startCount), float64(b.startCount)
 	pooled := n.startVariance() // as learnt from all configs; a config whose own starts vary more keeps its own
 	varianceA, varianceB := a.startVarianceAtLeast(pooled.value), b.startVarianceAtLeast(pooled.value)
 	// A start that both configs ran on moves both alike, so its effect cancels out.

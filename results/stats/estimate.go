@@ -120,9 +120,9 @@ func (e *Estimate) SharedStarts(other *Estimate) int {
 	return shared
 }
 
-// pairedOrUnpaired returns the paired variation if it covers all of the trials, and otherwise the unpaired one.
-func (e *Estimate) pairedOrUnpaired() *variation {
-	if e.paired != nil && e.paired.trials == e.unpaired.trials {
+// variationOfAllTrials returns the paired variation if it covers all of the trials, and otherwise the unpaired one.
+func (e *Estimate) variationOfAllTrials() *variation {
+	if e.paired != nil && e.paired.trialCount == e.unpaired.trialCount {
 		return e.paired
 	}
 	return &e.unpaired
@@ -130,12 +130,12 @@ func (e *Estimate) pairedOrUnpaired() *variation {
 
 // A variation is an analysis of variance of some observations: the part within server starts, and the part between them.
 type variation struct {
-	trials, starts int
-	mean           float64  // of the starts' means
-	within         variance // of one trial about its start's mean
-	between        float64  // the variance of the starts' means
-	meanNoise      float64  // the part of between that trial noise accounts for
-	trend          trend
+	trialCount, startCount int
+	mean                   float64  // of the starts' means
+	within                 variance // of one trial about its start's mean
+	between                float64  // the variance of the starts' means
+	trialNoiseInMeans      float64  // the part of between that trial noise accounts for
+	trend                  trend
 }
 
 // A trend holds the sums for a line through the starts' means against time, in seconds.
@@ -150,7 +150,7 @@ func (e *Estimate) trial(o observation) *model.Trial { return &e.config.Trials[o
 
 // analyzeVariance does the analysis of variance, grouping the observations by server start.
 func (e *Estimate) analyzeVariance(observations []observation) variation {
-	s := variation{trials: len(observations), trend: trend{known: len(observations) > 0}}
+	s := variation{trialCount: len(observations), trend: trend{known: len(observations) > 0}}
 	var means, times moments // running counts, means and sums of squared deviations
 	var squares, inverseCounts float64
 	// The trials of a start follow each other.
@@ -176,25 +176,25 @@ func (e *Estimate) analyzeVariance(observations []observation) variation {
 		squares += values.squares
 		inverseCounts += 1 / float64(values.n)
 	}
-	s.starts = means.n
+	s.startCount = means.n
 	s.mean = means.mean
 	s.between = means.variance()
 	s.trend.meanTime = times.mean
 	s.trend.timeSquares = times.squares
-	if freedom := float64(s.trials - s.starts); freedom > 0 {
+	if freedom := float64(s.trialCount - s.startCount); freedom > 0 {
 		s.within = variance{value: squares / freedom, freedom: freedom}
-		s.meanNoise = s.within.value * inverseCounts / float64(s.starts)
+		s.trialNoiseInMeans = s.within.value * inverseCounts / float64(s.startCount)
 	}
 	return s
 }
 
 // startVariance is the variance between starts that trial noise does not account for.
-func (s *variation) startVariance() float64 { return max(s.between-s.meanNoise, 0) }
+func (s *variation) startVariance() float64 { return max(s.between-s.trialNoiseInMeans, 0) }
 
 // startVarianceAtLeast returns the larger of the config's own startVariance and pooled, which is learnt from all configs.
 // Fewer than three starts say too little about its own, so it then returns pooled.
 func (s *variation) startVarianceAtLeast(pooled float64) float64 {
-	if s.starts < 3 {
+	if s.startCount < 3 {
 		return pooled
 	}
 	return max(s.startVariance(), pooled)
@@ -203,10 +203,10 @@ func (s *variation) startVarianceAtLeast(pooled float64) float64 {
 // noiseOfMeanOverSets is the variance that trial noise adds to the mean, if only this many sets of requests count.
 // At most one trial counts for each set and start.
 func (s *variation) noiseOfMeanOverSets(sets int) variance {
-	return s.within.times(1 / float64(min(s.trials, sets*s.starts)))
+	return s.within.times(1 / float64(min(s.trialCount, sets*s.startCount)))
 }
 
 // noiseOfMean is the variance that trial noise adds to the mean of all the trials.
 func (s *variation) noiseOfMean() variance {
-	return variance{value: s.meanNoise / float64(s.starts), freedom: s.within.freedom}
+	return variance{value: s.trialNoiseInMeans / float64(s.startCount), freedom: s.within.freedom}
 }

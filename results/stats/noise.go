@@ -29,7 +29,7 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	pairTrials(estimates)
 	var restarted []*Estimate
 	for _, e := range estimates {
-		if e.pairedOrUnpaired().starts > 1 {
+		if e.variationOfAllTrials().startCount > 1 {
 			restarted = append(restarted, e)
 		}
 	}
@@ -37,8 +37,8 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	weights := jobWeights(restarted)
 	var squares, freedom float64
 	for i, e := range restarted {
-		weight := weights[i] * float64(e.pairedOrUnpaired().starts-1)
-		squares += weight * e.pairedOrUnpaired().startVariance()
+		weight := weights[i] * float64(e.variationOfAllTrials().startCount-1)
+		squares += weight * e.variationOfAllTrials().startVariance()
 		freedom += weight
 	}
 	if freedom > 0 {
@@ -77,14 +77,14 @@ func driftSlopes(restarted []*Estimate, weights []float64, startVariance float64
 	}
 	bySource := map[string]sums{}
 	for i, e := range restarted {
-		s := e.pairedOrUnpaired()
+		s := e.variationOfAllTrials()
 		if !s.trend.known {
 			continue
 		}
 		total := bySource[e.config.Source]
 		total.timeSquares += weights[i] * s.trend.timeSquares
 		total.timeTimesValue += weights[i] * s.trend.timeTimesValue
-		total.chance += weights[i] * s.trend.timeSquares * (startVariance + s.meanNoise)
+		total.chance += weights[i] * s.trend.timeSquares * (startVariance + s.trialNoiseInMeans)
 		bySource[e.config.Source] = total
 	}
 	slopes := map[string]float64{}

@@ -116,7 +116,7 @@ func (r *endedRun) attemptsFor(job *model.JobWithAttempts, reason model.RetryRea
 func (r *endedRun) checkDriftedSearches() []ExtraStart {
 	var starts []ExtraStart
 	for _, search := range r.ranking.Searches {
-		config := search.Result().Config
+		config := search.ReportedProbe().Config
 		if search.Drift == nil || config.RemovedByEdit {
 			continue
 		}

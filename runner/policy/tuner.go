@@ -276,7 +276,7 @@ func ReopenedLeaders(state *model.State) (ids []string) {
 		leaders := 0
 		for _, row := range group.Rows {
 			// A search counts once, by the config that stands for its result.
-			if leaders == leadingRows || row.Search == nil || row.Config.RemovedByEdit || row.Search.Result().Config != row.Config {
+			if leaders == leadingRows || row.Search == nil || row.Config.RemovedByEdit || row.Search.ReportedProbe().Config != row.Config {
 				continue
 			}
 			leaders++

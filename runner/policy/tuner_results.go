@@ -90,7 +90,7 @@ func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*r
 	for i := range results.Configs {
 		c := &results.Configs[i]
 		ranked := rankedByKey[identity{c.JobID, c.Key}]
-		standsForSearch := ranked.Search != nil && ranked.Search.Result().Config == ranked.Config
+		standsForSearch := ranked.Search != nil && ranked.Search.ReportedProbe().Config == ranked.Config
 		if !c.RemovedByEdit && (c.Search == nil || standsForSearch) {
 			byJob[c.JobID] = append(byJob[c.JobID], ranked)
 		}
