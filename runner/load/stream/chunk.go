@@ -12,15 +12,25 @@ import (
 
 // A chunk holds the fields that we need from one streamed event of a completion or a chat completion.
 type chunk struct {
-	hasChoice        bool
-	hasRole          bool
-	hasOutput        bool // text, reasoning or a tool call
-	finished         bool
-	failed           bool
-	textFrom, textTo int // the offsets of the text in the event, without its quotes
-	size             int // of the output, in bytes
-	usage            usage
+	hasChoice         bool
+	hasRole           bool
+	hasOutput         bool // text, reasoning or a tool call
+	finished          bool
+	failed            bool
+	reasoning, answer span
+	otherBytes        int // the size of output that is no text, such as a tool call
+	usage             usage
 }
+
+// size is that of the output, in bytes.
+func (c chunk) size() int { return c.reasoning.size() + c.answer.size() + c.otherBytes }
+
+// A span is where a text lies in an event, without its quotes. It is zero if there is none.
+type span struct{ from, to int }
+
+func (s span) size() int { return s.to - s.from }
+
+func (s span) of(event []byte) []byte { return event[s.from:s.to] }
 
 type usage struct {
 	input, output int
@@ -89,8 +99,10 @@ func (p *parser) choice() {
 		switch string(name) {
 		case `"delta"`:
 			p.choice()
-		case `"text"`, `"content"`, `"reasoning_content"`, `"reasoning"`, `"tool_calls"`:
-			p.output()
+		case `"text"`, `"content"`, `"tool_calls"`:
+			p.output(&c.answer)
+		case `"reasoning_content"`, `"reasoning"`: // two names for the same text
+			p.output(&c.reasoning)
 		case `"role"`:
 			c.hasRole = nonEmpty(p.value())
 		case `"finish_reason"`:
@@ -103,19 +115,19 @@ func (p *parser) choice() {
 	}
 }
 
-// output reads a value that may hold output, and notes the offsets of its text.
-func (p *parser) output() {
+// output reads a value that may hold output. If that is text, it notes where the text lies.
+func (p *parser) output(text *span) {
 	value := p.value()
 	if !nonEmpty(value) {
 		return
 	}
 	p.chunk.hasOutput = true
-	p.chunk.size = len(value) - 2 // without its quotes or brackets
-	if value.Kind() == '"' {
-		end := int(p.decoder.InputOffset())
-		p.chunk.textFrom = end - len(value) + 1
-		p.chunk.textTo = end - 1
+	if value.Kind() != '"' {
+		p.chunk.otherBytes = len(value) - 2 // without its brackets
+		return
 	}
+	end := int(p.decoder.InputOffset())
+	*text = span{from: end - len(value) + 1, to: end - 1}
 }
 
 func (p *parser) usage() {

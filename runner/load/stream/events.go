@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -149,13 +150,14 @@ func (e *eventParser) recordChunk(c chunk, data []byte, now time.Duration) {
 		e.usage = c.usage
 	}
 	isBlank := c.hasChoice && !c.hasRole && !c.hasOutput
+	text := cmp.Or(c.answer, c.reasoning)
 	switch {
 	case c.hasOutput:
-		text := data[c.textFrom:c.textTo]
-		e.sizes.add(text, c.size)
-		e.addToReply(text)
+		e.sizes.add(text.of(data), c.size())
+		e.addToReply(c.reasoning.of(data))
+		e.addToReply(c.answer.of(data))
 		if e.outputChunks == 0 {
-			e.sizes.noteFirst(text, c)
+			e.sizes.noteFirst(text.of(data), c)
 		}
 		e.recordOutput(now)
 	case isBlank && e.outputChunks == 0:
@@ -171,9 +173,9 @@ func (e *eventParser) recordChunk(c chunk, data []byte, now time.Duration) {
 	}
 	e.finished = e.finished || c.finished
 	e.textPrefix = e.textPrefix[:0]
-	if c.textTo > 0 {
-		e.textPrefix = append(e.textPrefix, data[:c.textFrom]...)
-		e.textSuffix = append(e.textSuffix[:0], data[c.textTo:]...)
+	if c.hasOutput && text.size() == c.size() { // this text is all of its output
+		e.textPrefix = append(e.textPrefix, data[:text.from]...)
+		e.textSuffix = append(e.textSuffix[:0], data[text.to:]...)
 	}
 }
 

@@ -249,3 +249,17 @@ func TestChangedHeadersOnAConnectionAreParsedAgain(t *testing.T) {
 		}
 	}
 }
+
+// A chunk may end the reasoning and begin the answer. vLLM has sent reasoning under two names at once.
+func TestAReplyKeepsBothTheReasoningAndTheAnswerOfOneChunk(t *testing.T) {
+	const both = `{"choices":[{"delta":{"content":" so","reasoning":" hm","reasoning_content":" hm"}}]}`
+	var r response
+	r.reset(time.Time{}, func() {})
+	r.events.keepText = true
+	for _, piece := range streamOf(reasoningEvent, both, both, wordEvent, usageEvent, doneEvent) {
+		r.feed([]byte(piece), 0)
+	}
+	if got, want := string(r.events.reply()), `"hm hm so hm so the"`; got != want {
+		t.Errorf("the reply is %s, want %s", got, want)
+	}
+}

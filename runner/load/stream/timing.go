@@ -57,7 +57,7 @@ func (t *textSizes) add(text []byte, size int) {
 }
 
 func (t *textSizes) noteFirst(text []byte, c chunk) {
-	t.firstBytes = c.size
+	t.firstBytes = c.size()
 	t.firstTokens = c.usage.output
 	t.firstIsSpace = len(text) > 0 && len(bytes.Trim(text, " ")) == 0 || string(text) == `\n`
 }
