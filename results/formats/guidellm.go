@@ -121,7 +121,7 @@ func (r *record) readGuideData(data gjson.Result) {
 	if arrayLength(data) == 1 {
 		data = data.Get("0")
 	}
-	const maxInlineJSON = 64 << 10 // bytes
+	const maxInlineJSON = 64 << 10                                          // bytes
 	written := strings.TrimSuffix(strings.TrimPrefix(data.Str, "['"), "']") // a list, as Python prints it
 	if strings.HasPrefix(written, "{") && len(written) <= maxInlineJSON && gjson.Valid(written) {
 		data = gjson.Parse(written)
