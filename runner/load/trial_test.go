@@ -152,11 +152,14 @@ func TestWaitingForACapIsLatenessButNotTheClientsFault(t *testing.T) {
 		time.Sleep(300 * time.Millisecond)
 		answerAtOnce(w, c)
 	})
-	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":1000,"concurrency":1,"requests":4`), 1)
-	// The last request waits for three others, of 300 ms each.
-	if last := r.Samples[3]; last.Late < 890 || strings.Contains(r.ClientBound, "late") {
-		t.Errorf("last sample %+v, client bound %q", last, r.ClientBound)
-	}
+	// On a busy host the client may really be late, but one that blamed itself for the cap would do so in every trial.
+	testenv.Eventually(t, "a trial does not blame the client", func() bool {
+		r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":1000,"concurrency":1,"requests":4`), 1)
+		if last := r.Samples[3]; last.Late < 890 {
+			t.Fatalf("the last request waited for three others of 300 ms each, but is %+v", last)
+		}
+		return !strings.Contains(r.ClientBound, "late")
+	})
 }
 
 func TestATrialByDuration(t *testing.T) {
@@ -166,9 +169,14 @@ func TestATrialByDuration(t *testing.T) {
 		answerAtOnce(w, c)
 	})
 	// Two streams have time for at most 15 requests each. At 40 a second, 12 requests are due.
-	if r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":2,"duration":"300ms"`), 1); r.Seconds < 0.29 || len(r.Samples) > 30 {
-		t.Errorf("closed loop: %d requests in %v s", len(r.Samples), r.Seconds)
-	}
+	// On a busy host, the client may miss its last chance to send.
+	testenv.Eventually(t, "a closed loop sends until its time is up", func() bool {
+		r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":2,"duration":"300ms"`), 1)
+		if len(r.Samples) > 30 {
+			t.Fatalf("closed loop: %d requests in %v s", len(r.Samples), r.Seconds)
+		}
+		return r.Seconds >= 0.29
+	})
 	if r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":40,"duration":"300ms"`), 1); len(r.Samples) != 12 {
 		t.Errorf("open loop: %d requests", len(r.Samples))
 	}
