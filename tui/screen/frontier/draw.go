@@ -144,12 +144,15 @@ func (s *Screen) plotLegend(frontier *report.Frontier, width int) []string {
 	if slices.ContainsFunc(s.points, func(p plottedConfig) bool { return p.Excluded }) {
 		entries = append(entries, ui.Faint.Render(string(excludedMark)+" excluded"))
 	}
-	lines := []string{""}
+	const gap = "  "
+	var lines []string
 	for _, entry := range entries {
-		if ui.Width(lines[len(lines)-1]+entry) > width {
-			lines = append(lines, "")
+		last := len(lines) - 1
+		if last >= 0 && ui.Width(lines[last]+gap+entry) <= width {
+			lines[last] += gap + entry
+		} else {
+			lines = append(lines, entry)
 		}
-		lines[len(lines)-1] += entry + "  "
 	}
 	return lines[:min(len(lines), legendLines)]
 }

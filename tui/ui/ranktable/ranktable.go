@@ -253,9 +253,17 @@ func briefReason(row *rank.Row) string {
 	if ended := row.Config.Ended; row.Has(rank.FlagPending) && ended != nil && ended.State == model.Failed && ended.Cause != "" {
 		return ended.Cause
 	}
+	if report.FirstProblem(row) != string(rank.FlagSLO) {
+		return row.Reasons()
+	}
 	for _, h := range row.Limits {
-		if report.FirstProblem(row) == string(rank.FlagSLO) && h.Share.Value < 0 && !h.Met {
+		if h.Share.Value < 0 && !h.Met {
 			return "misses " + h.Limit.Metric.String()
+		}
+	}
+	for _, h := range row.Limits {
+		if h.Unproven != "" {
+			return h.Limit.Metric.String() + " unproven"
 		}
 	}
 	return row.Reasons()
