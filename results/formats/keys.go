@@ -72,6 +72,9 @@ func classifyKey(field string) *keyMeaning {
 	return k
 }
 
+// keepsSpelling reports whether a value is text, however much it looks like a number.
+func (k *keyMeaning) keepsSpelling() bool { return k.version || k.commit }
+
 func newKeyMeaning(field string) *keyMeaning {
 	k := &keyMeaning{name: strings.ReplaceAll(strings.TrimLeft(safeText(field), "-_"), "-", "_")}
 	lower := strings.ToLower(k.name)

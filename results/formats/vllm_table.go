@@ -146,7 +146,7 @@ func cellValue(t *table.Table, row table.Row, i int, column tableColumn) (gjson.
 	switch {
 	case errors.Is(err, table.ErrEmpty):
 		return jsonNull, nil
-	case errors.Is(err, table.ErrNotNumber) || classifyKey(column.key).version || classifyKey(column.key).commit: // these keep their spelling
+	case errors.Is(err, table.ErrNotNumber) || classifyKey(column.key).keepsSpelling():
 		cell := row.Text(i)
 		return gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}, nil
 	}

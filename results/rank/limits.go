@@ -84,8 +84,10 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if shortRepliesHelp && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
-	if why := r.whyBelowFullLoad(); why != "" && NeedsFullLoad(limit) {
-		return fmt.Sprintf("%s is not yet met: %s", limit, why)
+	if NeedsFullLoad(limit) {
+		if why := r.whyBelowFullLoad(); why != "" {
+			return fmt.Sprintf("%s is not yet met: %s", limit, why)
+		}
 	}
 	awaitsTrials := r.Config.Search != nil && t.validTrials < AnswerTrials // the search will measure this load again
 	// A percentile needs enough requests.
@@ -94,6 +96,16 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
 	}
 	return ""
+}
+
+// FirstUnproven returns the first limit that is not met although its figure is within it, if there is one.
+func (r *Row) FirstUnproven() (Headroom, bool) {
+	for _, h := range r.Limits {
+		if h.Unproven != "" {
+			return h, true
+		}
+	}
+	return Headroom{}, false
 }
 
 // whyBelowFullLoad describes the first valid trial that ended before the server felt the whole load, as when some users never

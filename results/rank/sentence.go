@@ -143,12 +143,8 @@ func (p *Probe) whyUnproven() string {
 	if p == nil {
 		return ""
 	}
-	for _, h := range p.row.Limits {
-		if h.Unproven != "" {
-			return h.Unproven
-		}
-	}
-	return ""
+	h, _ := p.row.FirstUnproven()
+	return h.Unproven
 }
 
 func (p *Probe) loadText() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }

@@ -31,13 +31,14 @@ type PointLabel struct {
 // Otherwise the configs on a Pareto front are, or all configs if the plot has few.
 func (f *Frontier) Labels(top int) []PointLabel {
 	abbreviations := f.abbreviations()
+	crowded := f.Points() > fewPoints
 	var labels []PointLabel
 	for _, s := range f.Series {
 		points := slices.DeleteFunc(slices.Clone(s.Points), func(p rank.Point) bool {
 			if top > 0 {
 				return p.Row.Rank == 0 || p.Row.Rank > top
 			}
-			return !p.Front && f.Points() > fewPoints
+			return !p.Front && crowded
 		})
 		labels = append(labels, labelSeries(points, top > 0, abbreviations)...)
 	}

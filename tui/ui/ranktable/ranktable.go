@@ -261,10 +261,8 @@ func briefReason(row *rank.Row) string {
 			return "misses " + h.Limit.Metric.String()
 		}
 	}
-	for _, h := range row.Limits {
-		if h.Unproven != "" {
-			return h.Limit.Metric.String() + " unproven"
-		}
+	if h, found := row.FirstUnproven(); found {
+		return h.Limit.Metric.String() + " unproven"
 	}
 	return row.Reasons()
 }
